@@ -1,0 +1,210 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const gitDirName = ".git"
+
+// Listing names the files of a folder without reading them.
+type Listing struct {
+	// Paths is sorted. It includes tracked files that are missing from the disk.
+	Paths []string
+	// Repositories are the directories that have their own .git, outer ones first. The folder itself is ".".
+	Repositories []string
+	// Submodules are the directories that an index names as submodules, whether checked out or not.
+	Submodules []string
+	// Enclosed is set if the folder is a subdirectory of a repository whose rules apply to it.
+	Enclosed bool
+	LeftOut  LeftOut
+
+	executable map[string]bool // by the index, where files have no such bit
+}
+
+type lister struct {
+	git    Git
+	folder *Folder
+	Listing
+}
+
+// List names the files in dir. Each repository in it, at any depth, applies its own ignore rules.
+func (s Scanner) List(ctx context.Context, dir string) (Listing, error) {
+	if err := checkDirectory(dir); err != nil {
+		return Listing{}, err
+	}
+	l := &lister{git: s.Git, folder: &Folder{dir: dir}, Listing: Listing{LeftOut: LeftOut{}, executable: map[string]bool{}}}
+	var err error
+	if l.Enclosed, err = s.enclosed(ctx, dir); err != nil {
+		return Listing{}, err
+	}
+	if l.Enclosed {
+		err = l.listWithGit(ctx, ".")
+	} else {
+		err = l.listDirectory(ctx, ".")
+	}
+	if err != nil {
+		return Listing{}, err
+	}
+	slices.Sort(l.Paths)
+	l.Paths = slices.Clip(slices.Compact(l.Paths)) // An unmerged file is listed once per side.
+	slices.Sort(l.Submodules)
+	l.Submodules = slices.Compact(l.Submodules)
+	return l.Listing, nil
+}
+
+// isRepository makes the cheap part of git's own test, so that a stray, empty .git does not count.
+func isRepository(dir string) bool {
+	info, err := os.Stat(filepath.Join(dir, gitDirName))
+	if err == nil && info.IsDir() {
+		_, err = os.Lstat(filepath.Join(dir, gitDirName, "HEAD"))
+	}
+	return err == nil
+}
+
+// enclosed reports whether a repository above dir decides what counts in it. One that ignores dir altogether,
+// such as a home directory kept in git, does not.
+func (s Scanner) enclosed(ctx context.Context, dir string) (bool, error) {
+	top := dir
+	for !isRepository(top) {
+		if top == filepath.Dir(top) {
+			return false, nil
+		}
+		top = filepath.Dir(top)
+	}
+	if top == dir {
+		return false, nil
+	}
+	inside, err := s.Git.Line(ctx, dir, "rev-parse", "--is-inside-work-tree")
+	if notARepository(err) || err == nil && inside != "true" {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	relative, err := filepath.Rel(top, dir)
+	if err != nil {
+		return false, err
+	}
+	ignored, err := s.checkIgnore(ctx, top, []string{filepath.ToSlash(relative)})
+	return len(ignored) == 0, err
+}
+
+func notARepository(err error) bool {
+	var failure *GitError
+	return errors.As(err, &failure) &&
+		(strings.Contains(failure.Stderr, "not a git repository") || strings.Contains(failure.Stderr, "invalid gitfile"))
+}
+
+func (l *lister) listDirectory(ctx context.Context, dir string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if isRepository(l.folder.path(dir)) {
+		l.Repositories = append(l.Repositories, dir)
+		err := l.listWithGit(ctx, dir)
+		// Without git's rules nobody knows what is safe to copy, but the rest of the folder is unaffected.
+		var failure *GitError
+		if dir != "." && errors.As(err, &failure) {
+			l.Repositories = l.Repositories[:len(l.Repositories)-1]
+			l.LeftOut[dir] = "git cannot read this repository: " + firstLine(failure.Stderr)
+			return nil
+		}
+		return err
+	}
+	entries, err := os.ReadDir(l.folder.path(dir))
+	if err != nil && dir == "." {
+		return err
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		l.LeftOut[dir] = Reason(err)
+	}
+	for _, entry := range entries {
+		switch name := path.Join(dir, entry.Name()); {
+		case entry.Name() == gitDirName:
+			continue
+		case entry.IsDir():
+			err = l.listDirectory(ctx, name)
+		default:
+			err = l.add(name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var unreadableDirectory = regexp.MustCompile(`(?m)^warning: could not open directory '(.*)/': (.*)$`)
+
+func (l *lister) listWithGit(ctx context.Context, dir string) error {
+	git, atTop := l.git, !l.Enclosed || dir != "."
+	if atTop {
+		git = git.Confined()
+	}
+	output, warnings, err := git.run(ctx, l.folder.path(dir), "", "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
+	if err != nil {
+		return err
+	}
+	var inner []string
+	for _, line := range Fields(output) {
+		name, untracked := strings.CutPrefix(line, "? ")
+		var stage string
+		if !untracked {
+			stage, name, _ = strings.Cut(line[min(2, len(line)):], "\t")
+		}
+		name, nested := strings.CutSuffix(name, "/")
+		if dir != "." {
+			name = dir + "/" + name
+		}
+		switch {
+		case !ValidPath(name):
+		case strings.HasPrefix(stage, "160000"):
+			l.Submodules, inner = append(l.Submodules, name), append(inner, name)
+		case nested:
+			inner = append(inner, name)
+		default:
+			if runtime.GOOS == "windows" && strings.HasPrefix(stage, "100755") {
+				l.executable[name] = true
+			}
+			if err := l.add(name); err != nil {
+				return err
+			}
+		}
+	}
+	if atTop { // Git's warnings name paths from the top of the repository.
+		for _, match := range unreadableDirectory.FindAllStringSubmatch(warnings, -1) {
+			l.LeftOut[path.Join(dir, match[1])] = "it cannot be read: " + strings.ToLower(match[2])
+		}
+	}
+	for _, name := range slices.Compact(inner) {
+		if l.folder.reach(name) != nil {
+			continue
+		}
+		if err := l.listDirectory(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lister) add(name string) error {
+	if len(l.Paths) >= MaxFiles {
+		return ErrTooManyFiles
+	}
+	l.Paths = append(l.Paths, name)
+	return nil
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}

@@ -1,0 +1,147 @@
+// Package scan reads a folder as git sees it: tracked and untracked files, nothing ignored, and no link followed.
+// Outside a repository every file counts. The host and the guest run the same code.
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
+)
+
+// MaxFiles is the most files that one folder may hold.
+const MaxFiles = 2_000_000
+
+// ErrTooManyFiles reports a folder past MaxFiles.
+var ErrTooManyFiles = fmt.Errorf("the folder holds more than %d files", MaxFiles)
+
+// Scanner reads folders. It has no state of its own, so it is safe for concurrent use.
+type Scanner struct {
+	Git Git
+	// CacheDir holds one stat cache per folder. If it is empty, every scan reads every file.
+	CacheDir string
+}
+
+// LeftOut maps the files and directories that exist but cannot be read or copied to the reason.
+type LeftOut map[string]string
+
+// Covers reports whether name, or a directory above it, was left out. Such a path is unknown, not absent.
+func (l LeftOut) Covers(name string) bool {
+	for ; len(l) > 0 && name != "." && name != "/"; name = path.Dir(name) {
+		if _, ok := l[name]; ok {
+			return true
+		}
+	}
+	return false
+}
+
+// Result is the state of a folder.
+type Result struct {
+	Tree    diffpull.Tree
+	LeftOut LeftOut
+}
+
+// Scan returns the state of what git lists in dir, and of the paths in extra even if they are ignored.
+// If dir does not exist, the error matches fs.ErrNotExist.
+func (s Scanner) Scan(ctx context.Context, dir string, extra diffpull.Tree) (Result, error) {
+	listing, err := s.List(ctx, dir)
+	if err != nil {
+		return Result{}, err
+	}
+	paths := listing.Paths
+	for name := range extra {
+		if _, listed := slices.BinarySearch(listing.Paths, name); !listed {
+			paths = append(paths, name)
+		}
+	}
+	folder := s.Open(dir, listing)
+	result, err := folder.read(ctx, paths)
+	if err != nil {
+		return Result{}, err
+	}
+	maps.Copy(result.LeftOut, listing.LeftOut)
+	folder.SaveCache()
+	return result, nil
+}
+
+// Paths returns the state of just the given paths in dir, read afresh and whatever git thinks of them.
+func Paths(ctx context.Context, dir string, paths []string) (Result, error) {
+	if err := checkDirectory(dir); err != nil {
+		return Result{}, err
+	}
+	return Scanner{}.Open(dir, Listing{}).read(ctx, paths)
+}
+
+func (f *Folder) read(ctx context.Context, paths []string) (Result, error) {
+	result := Result{Tree: make(diffpull.Tree, len(paths)), LeftOut: LeftOut{}}
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	for chunk := range slices.Chunk(paths, 256) {
+		group.Go(func() error {
+			buffer := make([]byte, 32<<10)
+			for _, name := range chunk {
+				entry, err := f.entry(ctx, name, buffer)
+				if ctx.Err() != nil {
+					return ctx.Err()
+				}
+				mu.Lock()
+				if err == nil {
+					result.Tree[name] = entry
+				} else if !errors.Is(err, fs.ErrNotExist) {
+					result.LeftOut[name] = Reason(err)
+				}
+				mu.Unlock()
+			}
+			return nil
+		})
+	}
+	return result, group.Wait()
+}
+
+func (f *Folder) entry(ctx context.Context, name string, buffer []byte) (diffpull.Entry, error) {
+	file, err := f.Stat(name)
+	if err != nil {
+		return diffpull.Entry{}, err
+	}
+	if entry, ok := f.Cached(file); ok {
+		return entry, nil
+	}
+	content, err := f.Content(&file)
+	if err != nil {
+		return diffpull.Entry{}, err
+	}
+	defer func() { _ = content.Close() }()
+	hasher := objects.NewHasher(file.Size)
+	n, err := io.CopyBuffer(hasher, io.LimitReader(cancellable{ctx, content}, file.Size), buffer)
+	if err != nil {
+		return diffpull.Entry{}, err
+	}
+	if n < file.Size {
+		return diffpull.Entry{}, ErrChanged
+	}
+	return f.Remember(file, hasher.Sum()), nil
+}
+
+type cancellable struct {
+	ctx context.Context //nolint:containedctx // io.Reader has no other way to take one
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.Reader.Read(p)
+}

@@ -1,0 +1,16 @@
+package scan
+
+import (
+	"io/fs"
+	"syscall"
+)
+
+const openFlags = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+
+func stampOf(info fs.FileInfo) stamp {
+	s := stamp{Size: info.Size(), Modified: info.ModTime().UnixNano()}
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		s.Changed, s.Inode = stat.Ctimespec.Nano(), stat.Ino
+	}
+	return s
+}
