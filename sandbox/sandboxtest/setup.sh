@@ -68,7 +68,7 @@ make_stand_in() (
   micromamba create --quiet --yes --always-copy --prefix "$extra/opt/node" --relocate-prefix /opt/node -c conda-forge nodejs=22
   for program in node npm npx corepack; do ln -s "/opt/node/bin/$program" "$extra/usr/local/bin/"; done
   tar -C "$(go env GOROOT)" --dereference --exclude=./test --exclude=./api --exclude=testdata -c . | tar -C "$extra/usr/local/go" -x
-  tar -C "$extra" --owner=0 --group=0 -rf "$work/base.tar" ./opt ./usr
+  tar -C "$extra" --owner=0 --group=0 -rf "$work/base.tar" ./opt/node ./usr/local/go ./usr/local/bin/{node,npm,npx,corepack}
   docker import --change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' "$work/base.tar" "$stand_in" >/dev/null
 )
 

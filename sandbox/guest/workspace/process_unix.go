@@ -1,0 +1,61 @@
+//go:build unix
+
+package workspace
+
+import (
+	"bytes"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+)
+
+func (w *Workspace) runAsAgent(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if !w.isGuestsUser() {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.UID), Gid: uint32(w.GID)}
+	}
+}
+
+// KillTree kills a process made by Command, all in its session, and their descendants in other sessions.
+func KillTree(leader int) {
+	// Each is stopped first, so that none can fork or be orphaned between the listing and the kill.
+	_ = syscall.Kill(-leader, syscall.SIGSTOP)
+	doomed := map[int]bool{leader: true}
+	for grew := true; grew; {
+		grew = false
+		for _, p := range processes() {
+			if !doomed[p.id] && (doomed[p.parent] || doomed[p.session]) {
+				_ = syscall.Kill(p.id, syscall.SIGSTOP)
+				doomed[p.id], grew = true, true
+			}
+		}
+	}
+	for id := range doomed {
+		_ = syscall.Kill(id, syscall.SIGKILL)
+	}
+	_ = syscall.Kill(-leader, syscall.SIGKILL)
+}
+
+type process struct{ id, parent, session int }
+
+func processes() []process {
+	entries, _ := os.ReadDir("/proc")
+	var all []process
+	for _, entry := range entries {
+		id, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		// After the name, which may hold anything: state, parent, group, session.
+		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+		if len(fields) < 4 {
+			continue
+		}
+		parent, _ := strconv.Atoi(string(fields[1]))
+		session, _ := strconv.Atoi(string(fields[3]))
+		all = append(all, process{id, parent, session})
+	}
+	return all
+}

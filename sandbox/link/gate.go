@@ -1,0 +1,74 @@
+package link
+
+import (
+	"io"
+	"net"
+	"net/netip"
+	"strings"
+)
+
+// GateAddress is where programs in the box find the gate: as their HTTP proxy, and for its routes.
+const GateAddress = "127.0.0.1:7439"
+
+// ModelRoute is the name of the route to the agent's provider.
+const ModelRoute = "model"
+
+// RouteURL is what the box uses in place of a route's upstream.
+func RouteURL(name string) string { return "http://" + GateAddress + "/" + name }
+
+const (
+	// ConfigureGate is the server's call. Until the first, a gate refuses all traffic.
+	ConfigureGate Method[GateConfig, GateState] = "gate/configure"
+	// Tunnel is the gate's call, for an upstream on the user's machine. It takes host:port,
+	// sends None once connected, and then carries one body each way.
+	Tunnel Service[string] = "tunnel"
+)
+
+// GateConfig is a gate's policy and secrets. The gate keeps them in memory only.
+type GateConfig struct {
+	// Routes, by names without a slash, replace all earlier ones that are not pinned.
+	Routes map[string]Route `json:"routes"`
+	// ExtraCAs is PEM.
+	ExtraCAs string `json:"extraCAs,omitempty"`
+}
+
+// Route sends what the box asks of RouteURL(name)/rest to Upstream/rest. Redirects are not followed.
+type Route struct {
+	Upstream string `json:"upstream"`
+	// Headers carry the credential. They replace the box's own Authorization and X-Api-Key.
+	Headers map[string]string `json:"headers,omitempty"`
+	// Label says what kind of credential it is, for servers that do not have it.
+	Label string `json:"label,omitempty"`
+	// Pinned marks a credential that other servers do not have. Only another pinned route replaces it.
+	Pinned bool `json:"pinned,omitempty"`
+}
+
+// GateState holds the label of each route in force.
+type GateState struct {
+	Labels map[string]string `json:"labels"`
+}
+
+// IsLoopback reports whether a URL's host name, as the user wrote it, means the user's own machine.
+func IsLoopback(host string) bool {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return address.Unmap().IsLoopback() || address.IsUnspecified()
+	}
+	host = strings.ToLower(strings.TrimSuffix(host, "."))
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// Splice copies between a stream and a connection until either ends, and closes both.
+func Splice(stream *Stream, conn net.Conn) {
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		_, _ = io.Copy(stream, conn)
+		if stream.EndBody() != nil {
+			_ = stream.Close()
+		}
+	}()
+	_, _ = io.Copy(conn, stream)
+	_ = conn.Close()
+	<-sent
+	_ = stream.Close()
+}

@@ -1,0 +1,117 @@
+package link
+
+import (
+	"context"
+
+	"example.com/berth/schema"
+)
+
+// A running guest is never replaced, so a newer server may meet an older guest. Hello, ReadJournal and
+// Stop are frozen; they are enough to save its events and restart it with the newer binary.
+const (
+	Hello       Method[None, Identity]        = "hello"
+	ReadJournal Method[Position, JournalPage] = "journal/read"
+	// Stop cancels the running turn, ends the agent and starts no other turn.
+	Stop Method[None, Position] = "stop"
+)
+
+// The guest's other calls on turns. It runs nothing until it has been configured.
+const (
+	Configure Method[GuestConfig, None] = "configure"
+	// StartAgent answers once the agent has opened or reloaded its conversation.
+	StartAgent Method[None, schema.AgentOffer] = "agent/start"
+	// Enqueue ignores a turn that it has seen, so any server may send it again.
+	Enqueue Method[Turn, None] = "turn/enqueue"
+	// Cancel answers whether there was a turn to cancel.
+	Cancel Method[None, bool]          = "turn/cancel"
+	Answer Method[schema.Answer, None] = "question/answer"
+	// Tell keeps a note that goes to the agent with its next prompt.
+	Tell Method[string, None] = "agent/tell"
+	// JournalEnd answers the position of the latest entry.
+	JournalEnd Method[None, Position] = "journal/end"
+	// HoldQueue sends a HoldState at once, and another when the running turn has ended.
+	HoldQueue Service[None] = "queue/hold"
+)
+
+// Identity is what a guest says about itself.
+type Identity struct {
+	// Box is the key that the box was created with. A server talks to no guest with another.
+	Box           string `json:"box"`
+	WorkspaceRoot string `json:"workspaceRoot"`
+	// Journal is the position of the latest entry.
+	Journal Position `json:"journal"`
+}
+
+// Position is a place in a guest's journal. A new journal has a new epoch.
+type Position struct {
+	Epoch string `json:"epoch"`
+	N     int64  `json:"n"`
+}
+
+// JournalPage holds the events after the position asked for, which the guest takes as stored and may trim.
+// It is sent once there is something after that position. Events that another server has stored may be missing.
+type JournalPage struct {
+	// After is the position just before the first event.
+	After  Position       `json:"after"`
+	Events []schema.Event `json:"events"`
+}
+
+// GuestConfig is what the guest needs in order to run turns. It holds no secret.
+type GuestConfig struct {
+	// Stored is how far servers have stored the journal.
+	Stored    Position          `json:"stored"`
+	Agent     Launch            `json:"agent"`
+	GitAuthor *schema.GitAuthor `json:"gitAuthor,omitempty"`
+	// ExtraCAs is PEM.
+	ExtraCAs string `json:"extraCAs,omitempty"`
+}
+
+// Launch says how to run an agent. A change restarts the agent before its next turn.
+type Launch struct {
+	// Command is an ACP agent. With none, each prompt runs in a fresh bash.
+	Command []string `json:"command,omitempty"`
+	Env     []string `json:"env,omitempty"`
+	// HomeFiles are written under the agent's home, unless they exist.
+	HomeFiles map[string]string `json:"homeFiles,omitempty"`
+	// Briefing goes before the first prompt of each conversation.
+	Briefing string `json:"briefing,omitempty"`
+	// SessionMeta is passed to the agent whenever a conversation is opened or reloaded.
+	SessionMeta map[string]any `json:"sessionMeta,omitempty"`
+	// Mode is the agent's mode in which it asks no permission for tools.
+	Mode    string            `json:"mode,omitempty"`
+	Model   string            `json:"model,omitempty"`
+	Options map[string]string `json:"options,omitempty"`
+}
+
+// Turn is a prompt. Numbers rise within a session.
+type Turn struct {
+	Number int64  `json:"number"`
+	ID     string `json:"id"`
+	Prompt string `json:"prompt"`
+}
+
+// HoldState says whether a hold is in force or still waits for the running turn.
+type HoldState struct {
+	Held bool `json:"held"`
+}
+
+// Hold waits for the running turn to end, calling waiting if there is one, and keeps queued prompts from starting.
+// The hold lasts until release is called, ctx ends or this process dies. Several can be in force at once.
+func Hold(ctx context.Context, conn *Conn, waiting func()) (release func(), err error) {
+	stream, err := HoldQueue.Open(ctx, conn, None{})
+	if err != nil {
+		return nil, err
+	}
+	release = func() { _ = stream.Close() }
+	for {
+		var state HoldState
+		if err := stream.Receive(&state); err != nil {
+			release()
+			return nil, err
+		}
+		if state.Held {
+			return release, nil
+		}
+		waiting()
+	}
+}

@@ -1,0 +1,158 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// Phase is how far a session's lifecycle has come. The values are stored.
+type Phase string
+
+// The phases. Creating and Deleting last only while a server holds the session's lock;
+// found without it, they mark what a killed server left to clear away.
+const (
+	Creating Phase = "creating"
+	Started  Phase = "started"
+	Stopped  Phase = "stopped"
+	// Lost means that the box was removed behind Berth's back.
+	Lost     Phase = "lost"
+	Deleting Phase = "deleting"
+)
+
+// Session is a stored session.
+type Session struct {
+	ID    string
+	Box   string
+	Title string
+	Phase Phase
+	// Problem says why the phase is Lost.
+	Problem       string
+	Config        Config
+	WorkspaceRoot string
+	Created       time.Time
+	LastSeq       int64
+	// Journal is how far the guest's journal has been stored.
+	Journal link.Position
+}
+
+// Config is what a session is given when it is created.
+type Config struct {
+	Agent string `json:"agent"`
+	// Command is set for a custom agent, so that the session outlives the setting.
+	Command     []string `json:"command,omitempty"`
+	Environment string   `json:"environment"`
+	// Engine is the address at which the box was made.
+	Engine       string            `json:"engine"`
+	Limits       schema.Limits     `json:"limits"`
+	Model        string            `json:"model,omitempty"`
+	Options      map[string]string `json:"options,omitempty"`
+	Instructions string            `json:"instructions,omitempty"`
+	GitAuthor    *schema.GitAuthor `json:"gitAuthor,omitempty"`
+}
+
+// NoSession is the error for an id that names no session.
+func NoSession(id string) error {
+	return schema.Errorf(schema.KindNotFound, "there is no session %.100q", id).WithHint("`berth ls` lists the sessions.")
+}
+
+// AddSession stores a new session.
+func (s *Store) AddSession(ctx context.Context, session Session) error {
+	config, err := json.Marshal(session.Config)
+	if err != nil {
+		return err
+	}
+	// Durably, since this row is the only record of the containers that follow.
+	return s.writeDurably(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec("INSERT INTO sessions (id, box, title, phase, config, created_ms) VALUES (?, ?, ?, ?, ?, ?)",
+			session.ID, session.Box, session.Title, session.Phase, string(config), session.Created.UnixMilli())
+		return err
+	})
+}
+
+const selectSessions = `SELECT id, box, title, phase, problem, config, workspace_root, created_ms, last_seq,
+	journal_epoch, journal_n FROM sessions `
+
+func scanSession(rows *sql.Rows, s *Session) error {
+	var config []byte
+	var created int64
+	err := rows.Scan(&s.ID, &s.Box, &s.Title, &s.Phase, &s.Problem, &config, &s.WorkspaceRoot, &created, &s.LastSeq,
+		&s.Journal.Epoch, &s.Journal.N)
+	if err != nil {
+		return err
+	}
+	s.Created = time.UnixMilli(created)
+	return json.Unmarshal(config, &s.Config)
+}
+
+// Session reads one session.
+func (s *Store) Session(ctx context.Context, id string) (Session, error) {
+	found, err := collect(ctx, s.db, scanSession, selectSessions+"WHERE id = ?", id)
+	if err != nil {
+		return Session{}, err
+	}
+	if len(found) == 0 {
+		return Session{}, NoSession(id)
+	}
+	return found[0], nil
+}
+
+// Sessions reads every session, oldest first.
+func (s *Store) Sessions(ctx context.Context) ([]Session, error) {
+	return collect(ctx, s.db, scanSession, selectSessions+"ORDER BY created_ms, rowid")
+}
+
+// Stamp is enough of a session to tell whether it has changed.
+type Stamp struct {
+	ID, Box           string
+	Phase             Phase
+	Revision, LastSeq int64
+}
+
+// Stamps reads the stamp of every session, oldest first.
+func (s *Store) Stamps(ctx context.Context) ([]Stamp, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, s *Stamp) error {
+		return rows.Scan(&s.ID, &s.Box, &s.Phase, &s.Revision, &s.LastSeq)
+	}, "SELECT id, box, phase, revision, last_seq FROM sessions ORDER BY created_ms, rowid")
+}
+
+// SetPhase moves a session on.
+func (s *Store) SetPhase(ctx context.Context, id string, phase Phase, problem string) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return update(tx, id, "phase = ?, problem = ?,", phase, problem) })
+}
+
+// SetTitle renames a session.
+func (s *Store) SetTitle(ctx context.Context, id, title string) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return update(tx, id, "title = ?,", title) })
+}
+
+// SetWorkspaceRoot records where the guest says its workspace is.
+func (s *Store) SetWorkspaceRoot(ctx context.Context, id, root string) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return update(tx, id, "workspace_root = ?,", root) })
+}
+
+// RemoveSession removes a session and every row that refers to it.
+func (s *Store) RemoveSession(ctx context.Context, id string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec("DELETE FROM sessions WHERE id = ?", id)
+		return err
+	})
+}
+
+// touch makes every server send session/didChange. Call it in each transaction that changes what a Session shows.
+func touch(tx *sql.Tx, id string) error { return update(tx, id, "") }
+
+func update(tx *sql.Tx, id, assignments string, values ...any) error {
+	result, err := tx.Exec("UPDATE sessions SET "+assignments+" revision = revision + 1 WHERE id = ?", append(values, id)...)
+	if err != nil {
+		return err
+	}
+	if changed, err := result.RowsAffected(); err != nil || changed > 0 {
+		return err
+	}
+	return NoSession(id)
+}

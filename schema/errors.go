@@ -1,0 +1,112 @@
+package schema
+
+import (
+	"context"
+	"errors"
+	"fmt"
+)
+
+// JSON-RPC error codes. Every failure with a kind other than invalidParams or internal has CodeFailed;
+// that includes cancellation, because Neovim drops LSP's own code for it without calling back.
+const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
+	CodeUnknownMethod  = -32601
+	CodeInvalidParams  = -32602
+	CodeInternal       = -32603
+	CodeNotInitialized = -32002
+	CodeFailed         = -32803
+)
+
+// ErrorKind says what went wrong, for programs. Later versions may add kinds.
+type ErrorKind string
+
+// The kinds of error.
+const (
+	KindInvalidParams          ErrorKind = "invalidParams"
+	KindNotFound               ErrorKind = "notFound"
+	KindEnvironmentUnavailable ErrorKind = "environmentUnavailable"
+	KindAgentNotConnected      ErrorKind = "agentNotConnected"
+	KindAgentFailed            ErrorKind = "agentFailed"
+	KindNotRunning             ErrorKind = "notRunning"
+	KindUnsavedWork            ErrorKind = "unsavedWork"
+	KindLimitExceeded          ErrorKind = "limitExceeded"
+	KindCancelled              ErrorKind = "cancelled"
+	KindBadState               ErrorKind = "badState"
+	KindFailed                 ErrorKind = "failed"
+	KindInternal               ErrorKind = "internal"
+)
+
+// ErrorData is the `data` of an error.
+type ErrorData struct {
+	Kind ErrorKind `json:"kind"`
+	// What the user can do about it.
+	Hint string `json:"hint,omitempty"`
+	// What the error is about, one line each, such as the work that would be lost.
+	Items []string `json:"items,omitempty"`
+}
+
+// Error is a failure that clients can tell apart. It keeps its kind and hint when wrapped.
+type Error struct {
+	ErrorData
+	cause error
+}
+
+// Errorf makes an Error; the format may wrap a cause with %w.
+func Errorf(kind ErrorKind, format string, args ...any) *Error {
+	return &Error{ErrorData: ErrorData{Kind: kind}, cause: fmt.Errorf(format, args...)}
+}
+
+// WithHint adds the next step for the user.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// WithItems adds the list that the error is about.
+func (e *Error) WithItems(items []string) *Error {
+	e.Items = items
+	return e
+}
+
+func (e *Error) Error() string { return e.cause.Error() }
+
+func (e *Error) Unwrap() error { return e.cause }
+
+// DataOf classifies any error.
+func DataOf(err error) ErrorData {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known.ErrorData
+	}
+	if errors.Is(err, context.Canceled) {
+		return ErrorData{Kind: KindCancelled}
+	}
+	return ErrorData{Kind: KindFailed}
+}
+
+// IsKind reports whether err is of the given kind.
+func IsKind(err error, kind ErrorKind) bool { return err != nil && DataOf(err).Kind == kind }
+
+// Code is the JSON-RPC code of an error of this kind.
+func (k ErrorKind) Code() int {
+	switch k {
+	case KindInvalidParams:
+		return CodeInvalidParams
+	case KindInternal:
+		return CodeInternal
+	default:
+		return CodeFailed
+	}
+}
+
+// Explain puts an error's message, items and hint into one text for people.
+func Explain(err error) string {
+	text, data := err.Error(), DataOf(err)
+	for _, item := range data.Items {
+		text += "\n  " + item
+	}
+	if data.Hint != "" {
+		text += "\n" + data.Hint
+	}
+	return text
+}

@@ -1,0 +1,127 @@
+package schema
+
+// The methods on sessions.
+var (
+	SessionCreate = command[CreateParams, Session]("session/create",
+		"Makes a session, subscribes the caller, and answers once the box is ready. A create that fails or is cancelled leaves nothing behind.")
+	SessionList = query[Empty, Sessions]("session/list",
+		"Lists every session of this state directory, oldest first.")
+	SessionGet = query[SessionParams, Session]("session/get",
+		"Returns one session.")
+	SessionRename = command[RenameParams, Session]("session/rename",
+		"Changes the title.")
+	SessionStop = command[SessionParams, Session]("session/stop",
+		"Cancels the running turn and frees all CPU and memory. Files, conversation and queued prompts are kept.")
+	SessionResume = command[SessionParams, Session]("session/resume",
+		"Starts a stopped box again and reloads the conversation. If the container is gone, a new one is made around the workspace.")
+	SessionDelete = command[DeleteParams, Empty]("session/delete",
+		"Removes the session and all that belongs to it.")
+	SessionDidChange = serverNotification[DidChangeParams]("session/didChange",
+		"A session is new or has changed, through this server or another. Quick changes are folded into the latest.")
+	SessionDidDelete = serverNotification[SessionParams]("session/didDelete",
+		"A session was deleted, or its create failed.")
+)
+
+// SessionParams names a session.
+type SessionParams struct {
+	SessionID string `json:"sessionId"`
+}
+
+// GitAuthor is the identity on commits made in the box.
+type GitAuthor struct {
+	Name  string `json:"name"`
+	Email string `json:"email"`
+}
+
+// CreateParams describes a new session.
+type CreateParams struct {
+	// Up to 64 characters. Sent again with the same id, the request returns that session and creates nothing.
+	SessionID string `json:"sessionId,omitempty"`
+	// Absent means the last agent used other than `shell`, or else the first connected one.
+	Agent string `json:"agent,omitempty"`
+	// Absent means `docker-linux`.
+	Environment  string             `json:"environment,omitempty"`
+	Repositories []RepositorySource `json:"repositories,omitempty"`
+	// The first prompt, sent once the box is ready.
+	Prompt string `json:"prompt,omitempty"`
+	// Absent means the start of the first prompt.
+	Title string `json:"title,omitempty"`
+	// Absent lets the agent decide.
+	Model string `json:"model,omitempty"`
+	// Values for the agent's other options, by id: strings, or booleans for switches.
+	Options Object `json:"options,omitempty"`
+	// Standing instructions for the agent. Absent means those in the settings, and empty means none.
+	Instructions *string `json:"instructions,omitempty"`
+	// Absent means the author in the settings, else the one in the host's git configuration.
+	GitAuthor *GitAuthor `json:"gitAuthor,omitempty"`
+}
+
+// Status is what a session is doing.
+type Status string
+
+// The states of a session.
+const (
+	StatusCreating Status = "creating"
+	StatusIdle     Status = "idle"
+	StatusRunning  Status = "running"
+	StatusStopped  Status = "stopped"
+	StatusError    Status = "error"
+)
+
+// Session is one conversation with an agent, and its box.
+type Session struct {
+	ID     string `json:"id"`
+	Title  string `json:"title"`
+	Status Status `json:"status"`
+	// Why the status is `error`, and what to do.
+	Error       string `json:"error,omitempty"`
+	Agent       string `json:"agent"`
+	Environment string `json:"environment"`
+	// The agent's working directory, as the box reports it. Empty until the box has started.
+	WorkspaceRoot string       `json:"workspaceRoot"`
+	Repositories  []Repository `json:"repositories"`
+	// RFC 3339.
+	CreatedAt    string     `json:"createdAt"`
+	Model        string     `json:"model,omitempty"`
+	Instructions string     `json:"instructions,omitempty"`
+	GitAuthor    *GitAuthor `json:"gitAuthor,omitempty"`
+	// The turn that is running.
+	TurnID string `json:"turnId,omitempty"`
+	// Prompts that have not started, in order.
+	Queue []QueuedPrompt `json:"queue"`
+	// Whether the agent waits for an answer to one of `questions`.
+	Waiting   bool       `json:"waiting,omitempty"`
+	Questions []Question `json:"questions"`
+	// The `seq` of the latest event when this was read.
+	LastSeq int64 `json:"lastSeq"`
+}
+
+// QueuedPrompt is a turn that has not started.
+type QueuedPrompt struct {
+	TurnID string `json:"turnId"`
+	// The first 200 characters of the prompt.
+	Preview string `json:"preview"`
+}
+
+// Sessions is a list of sessions.
+type Sessions struct {
+	Sessions []Session `json:"sessions"`
+}
+
+// RenameParams gives a session a new title.
+type RenameParams struct {
+	SessionID string `json:"sessionId"`
+	Title     string `json:"title"`
+}
+
+// DeleteParams names the session to delete.
+type DeleteParams struct {
+	SessionID string `json:"sessionId"`
+	// Without it, a session with unpulled or unpushed work, or a turn still running, is refused as `unsavedWork`.
+	Force bool `json:"force,omitempty"`
+}
+
+// DidChangeParams carries a session's current state.
+type DidChangeParams struct {
+	Session Session `json:"session"`
+}

@@ -1,0 +1,119 @@
+package schema
+
+// The methods on turns.
+var (
+	TurnStart = command[TurnStartParams, TurnStarted]("turn/start",
+		"Sends a prompt and answers at once. It is queued while another turn runs.")
+	TurnWait = query[TurnParams, TurnOutcome]("turn/wait",
+		"Answers once the turn has ended and `session/events` holds all of it.")
+	TurnCancel = command[SessionParams, Empty]("turn/cancel",
+		"Ends the running turn and its command. Queued prompts then start. With no turn to end, a notice says so.")
+	QuestionAnswer = command[AnswerParams, Empty]("question/answer",
+		"Answers one of the agent's questions. The first answer wins; a later one gets `notFound`.")
+)
+
+// TurnStartParams is a prompt for a session.
+type TurnStartParams struct {
+	SessionID string `json:"sessionId"`
+	Prompt    string `json:"prompt"`
+}
+
+// TurnStarted names an accepted turn.
+type TurnStarted struct {
+	TurnID string `json:"turnId"`
+}
+
+// TurnParams names a turn.
+type TurnParams struct {
+	SessionID string `json:"sessionId"`
+	TurnID    string `json:"turnId"`
+}
+
+// StopReason is why a turn ended. Agents may give others.
+type StopReason string
+
+// The reasons for a turn to end.
+const (
+	StopEndTurn         StopReason = "end_turn"
+	StopCancelled       StopReason = "cancelled"
+	StopError           StopReason = "error"
+	StopMaxTokens       StopReason = "max_tokens"
+	StopMaxTurnRequests StopReason = "max_turn_requests"
+	StopRefusal         StopReason = "refusal"
+)
+
+// Cause is why a turn ended with `error`.
+type Cause string
+
+// The causes of a failed turn.
+const (
+	CauseExitStatus     Cause = "exitStatus"
+	CauseAgentCrashed   Cause = "agentCrashed"
+	CauseOutOfMemory    Cause = "outOfMemory"
+	CauseAuthentication Cause = "authentication"
+	CauseRateLimit      Cause = "rateLimit"
+	CauseInterrupted    Cause = "interrupted"
+	CauseAgentError     Cause = "agentError"
+)
+
+// TurnOutcome is how a turn ended.
+type TurnOutcome struct {
+	StopReason StopReason `json:"stopReason"`
+	Cause      Cause      `json:"cause,omitempty"`
+	// The cause in words, with the next step.
+	Text string `json:"text,omitempty"`
+}
+
+// Question is something that only the user may decide, such as the approval of a plan.
+type Question struct {
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	// Markdown, such as the plan to approve.
+	Detail string          `json:"detail,omitempty"`
+	Fields []QuestionField `json:"fields"`
+}
+
+// FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them.
+type FieldType string
+
+// The types of field.
+const (
+	FieldChoice  FieldType = "choice"
+	FieldChoices FieldType = "choices"
+	FieldText    FieldType = "text"
+	FieldNumber  FieldType = "number"
+	FieldBoolean FieldType = "boolean"
+)
+
+// QuestionField is one thing asked.
+type QuestionField struct {
+	ID          string    `json:"id"`
+	Type        FieldType `json:"type"`
+	Label       string    `json:"label,omitempty"`
+	Description string    `json:"description,omitempty"`
+	Required    bool      `json:"required,omitempty"`
+	Options     []Choice  `json:"options,omitempty"`
+}
+
+// Choice is one value on offer.
+type Choice struct {
+	Value       string `json:"value"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Group       string `json:"group,omitempty"`
+}
+
+// Answer is the user's reply to a question.
+type Answer struct {
+	QuestionID string `json:"questionId"`
+	// The values by field id, each as a list of strings. Only a `choices` field takes more than one.
+	Values map[string][]string `json:"values,omitempty"`
+	// The user will not answer, and the agent goes on without.
+	Decline bool `json:"decline,omitempty"`
+}
+
+// AnswerParams answers a question of a session.
+type AnswerParams struct {
+	SessionID string `json:"sessionId"`
+	Answer
+}
