@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,7 +14,10 @@ import (
 	"strings"
 )
 
-const gitDirName = ".git"
+const (
+	gitDirName    = ".git"
+	submoduleMode = "160000"
+)
 
 // Listing names the files of a folder without reading them.
 type Listing struct {
@@ -21,8 +25,6 @@ type Listing struct {
 	Paths []string
 	// Repositories are the directories that have their own .git, outer ones first. The folder itself is ".".
 	Repositories []string
-	// Submodules are the directories that an index names as submodules, whether checked out or not.
-	Submodules []string
 	// Enclosed is set if the folder is a subdirectory of a repository whose rules apply to it.
 	Enclosed bool
 	LeftOut  LeftOut
@@ -31,8 +33,9 @@ type Listing struct {
 }
 
 type lister struct {
-	git    Git
-	folder *Folder
+	git     Git
+	folder  *Folder
+	private LeftOut
 	Listing
 }
 
@@ -42,6 +45,8 @@ func (s Scanner) List(ctx context.Context, dir string) (Listing, error) {
 		return Listing{}, err
 	}
 	l := &lister{git: s.Git, folder: &Folder{dir: dir}, Listing: Listing{LeftOut: LeftOut{}, executable: map[string]bool{}}}
+	l.private = s.privateIn(dir)
+	maps.Copy(l.LeftOut, l.private)
 	var err error
 	if l.Enclosed, err = s.enclosed(ctx, dir); err != nil {
 		return Listing{}, err
@@ -56,9 +61,22 @@ func (s Scanner) List(ctx context.Context, dir string) (Listing, error) {
 	}
 	slices.Sort(l.Paths)
 	l.Paths = slices.Clip(slices.Compact(l.Paths)) // An unmerged file is listed once per side.
-	slices.Sort(l.Submodules)
-	l.Submodules = slices.Compact(l.Submodules)
 	return l.Listing, nil
+}
+
+// privateIn returns the private directories that lie in dir.
+func (s Scanner) privateIn(dir string) LeftOut {
+	found := LeftOut{}
+	for _, private := range s.Private {
+		private, err := filepath.EvalSymlinks(private)
+		if err != nil {
+			continue
+		}
+		if name, err := filepath.Rel(dir, private); err == nil && filepath.IsLocal(name) {
+			found[filepath.ToSlash(name)] = "it is Berth's own state"
+		}
+	}
+	return found
 }
 
 // isRepository makes the cheap part of git's own test, so that a stray, empty .git does not count.
@@ -107,6 +125,9 @@ func notARepository(err error) bool {
 func (l *lister) listDirectory(ctx context.Context, dir string) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if l.private.Covers(dir) {
+		return nil
 	}
 	if isRepository(l.folder.path(dir)) {
 		l.Repositories = append(l.Repositories, dir)
@@ -166,10 +187,8 @@ func (l *lister) listWithGit(ctx context.Context, dir string) error {
 			name = dir + "/" + name
 		}
 		switch {
-		case !ValidPath(name):
-		case strings.HasPrefix(stage, "160000"):
-			l.Submodules, inner = append(l.Submodules, name), append(inner, name)
-		case nested:
+		case !ValidPath(name), l.private.Covers(name):
+		case nested, strings.HasPrefix(stage, submoduleMode):
 			inner = append(inner, name)
 		default:
 			if runtime.GOOS == "windows" && strings.HasPrefix(stage, "100755") {

@@ -31,6 +31,9 @@ type Scanner struct {
 	Git Git
 	// CacheDir holds one stat cache per folder. If it is empty, every scan reads every file.
 	CacheDir string
+	// Private directories are left out of any folder that holds them. Berth's state must be: it has the secrets,
+	// and reading its database as a file would drop SQLite's locks.
+	Private []string
 }
 
 // LeftOut maps the files and directories that exist but cannot be read or copied to the reason.

@@ -1,0 +1,220 @@
+package objects_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t *testing.T, dir string) *objects.Store {
+	t.Helper()
+	store, err := objects.Open(dir)
+	must(t, err)
+	return store
+}
+
+func add(store *objects.Store, contents ...string) error {
+	batch, err := store.NewBatch()
+	if err != nil {
+		return err
+	}
+	defer batch.Abort()
+	for _, content := range contents {
+		if _, err := batch.Add(int64(len(content)), strings.NewReader(content)); err != nil {
+			return err
+		}
+	}
+	return batch.Commit()
+}
+
+func read(store *objects.Store, content string) error {
+	blob, err := store.Open(objects.HashOf([]byte(content)))
+	if err != nil {
+		return err
+	}
+	got, err := io.ReadAll(blob)
+	if err == nil && string(got) != content {
+		err = fmt.Errorf("read %.20q, want %.20q", got, content)
+	}
+	return errors.Join(err, blob.Close())
+}
+
+func keeping(contents ...string) objects.References {
+	return func(_ context.Context, keep func(diffpull.Hash)) error {
+		for _, content := range contents {
+			keep(objects.HashOf([]byte(content)))
+		}
+		return nil
+	}
+}
+
+func noise(seed byte, size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return string(data)
+}
+
+func files(t *testing.T, dir, pattern string) (paths []string, size int64) {
+	t.Helper()
+	paths, err := filepath.Glob(filepath.Join(dir, pattern))
+	must(t, err)
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		must(t, err)
+		size += info.Size()
+	}
+	return paths, size
+}
+
+func TestContentsAreReadByAnotherStoreAndByGit(t *testing.T) {
+	dir := t.TempDir()
+	reader := open(t, dir)
+	contents := []string{"", "a", strings.Repeat("x", 16), noise(1, 3<<20), "after"}
+	if err := read(reader, "a"); !errors.Is(err, objects.ErrNotFound) {
+		t.Fatalf("an empty store gave %v", err)
+	}
+	must(t, add(open(t, dir), contents...))
+	indexes, _ := files(t, dir, "*.idx")
+	verify := exec.CommandContext(t.Context(), "git", "verify-pack", "-v", indexes[0])
+	verify.Dir = dir
+	listed, err := verify.CombinedOutput()
+	must(t, err)
+	for _, content := range contents {
+		must(t, read(reader, content))
+		if hash := objects.HashOf([]byte(content)); !bytes.Contains(listed, []byte(hash.String()+" blob")) {
+			t.Errorf("git does not list %s:\n%s", hash, listed)
+		}
+	}
+}
+
+func TestDuplicatesTakeNoSpace(t *testing.T) {
+	dir := t.TempDir()
+	store, large, small := open(t, dir), noise(1, 2<<20), noise(2, 1<<19)
+	must(t, add(store, large, small, large, small))
+	must(t, add(store, large, "new", small))
+	if _, size := files(t, dir, "*.pack"); size > int64(len(large)+len(small)+4096) {
+		t.Errorf("the packs take %d bytes", size)
+	}
+	must(t, read(store, "new"))
+}
+
+func TestAShortReadSpoilsOnlyItsOwnContent(t *testing.T) {
+	store := open(t, t.TempDir())
+	batch, err := store.NewBatch()
+	must(t, err)
+	for _, size := range []int64{10, 4 << 20} {
+		if _, err := batch.Add(size, strings.NewReader(noise(1, int(size/2)))); !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Fatalf("half of %d bytes gave %v", size, err)
+		}
+	}
+	_, err = batch.Add(5, strings.NewReader("whole"))
+	must(t, err)
+	must(t, batch.Commit())
+	must(t, read(store, "whole"))
+}
+
+func TestAnAbortedBatchLeavesNothing(t *testing.T) {
+	dir := t.TempDir()
+	batch, err := open(t, dir).NewBatch()
+	must(t, err)
+	_, err = batch.Add(1, strings.NewReader("a"))
+	must(t, err)
+	batch.Abort()
+	if left, _ := files(t, dir, "*-*"); len(left) > 0 || batch.Commit() == nil {
+		t.Errorf("the batch lives on: %v", left)
+	}
+}
+
+func TestCollectFreesWhatNothingRefersTo(t *testing.T) {
+	dir := t.TempDir()
+	store, other, dead := open(t, dir), open(t, dir), noise(1, 1<<20)
+	must(t, add(store, "live", dead))
+	must(t, read(other, dead))
+	for _, leftover := range []string{"tmp-crashed", "pack-orphan.pack"} {
+		must(t, os.WriteFile(filepath.Join(dir, leftover), []byte(dead), 0o600))
+	}
+	must(t, store.Collect(t.Context(), keeping("live")))
+	if _, size := files(t, dir, "*"); size > 4096 {
+		t.Errorf("%d bytes remain", size)
+	}
+	if has, err := other.Has(objects.HashOf([]byte(dead))); has || err != nil {
+		t.Errorf("Has of collected contents = %v, %v", has, err)
+	}
+	must(t, read(other, "live"))
+	must(t, add(other, dead))
+	must(t, read(store, dead))
+}
+
+func TestCollectWaitsForHolds(t *testing.T) {
+	dir := t.TempDir()
+	store := open(t, dir)
+	release, err := store.Hold()
+	must(t, err)
+	defer release()
+	must(t, add(store, "not yet recorded"))
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if err := open(t, dir).Collect(ctx, keeping()); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("Collect gave %v", err)
+	}
+	must(t, read(store, "not yet recorded"))
+}
+
+func TestManyWritersLoseNothingWhilePacksAreMerged(t *testing.T) {
+	dir := t.TempDir()
+	var group errgroup.Group
+	for writer := range 3 {
+		store := open(t, dir)
+		group.Go(func() error {
+			for n := range 40 {
+				if err := errors.Join(add(store, fmt.Sprint(writer, n), "shared"), read(store, fmt.Sprint(writer, n/2))); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	must(t, group.Wait())
+	store := open(t, dir)
+	for n := range 120 {
+		must(t, read(store, fmt.Sprint(n/40, n%40)))
+	}
+	if packs, _ := files(t, dir, "*.pack"); len(packs) > 100 {
+		t.Errorf("%d packs were not merged", len(packs))
+	}
+}
+
+func TestDamagedContentsAreReported(t *testing.T) {
+	dir := t.TempDir()
+	store, content := open(t, dir), noise(1, 1000)
+	must(t, add(store, content))
+	packs, _ := files(t, dir, "*.pack")
+	data, err := os.ReadFile(packs[0])
+	must(t, err)
+	data[500]++
+	must(t, os.WriteFile(packs[0], data, 0o600))
+	if err := read(store, content); err == nil || !strings.Contains(err.Error(), packs[0]) {
+		t.Errorf("the error %v does not name the pack", err)
+	}
+}
