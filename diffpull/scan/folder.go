@@ -71,6 +71,8 @@ func (f *Folder) describe(name string, info fs.FileInfo) (File, error) {
 		file.Kind = diffpull.Link
 	case !mode.IsRegular():
 		return File{}, specialFile(mode)
+	case file.Size > MaxFileSize:
+		return File{}, fmt.Errorf("it is larger than %d GiB", MaxFileSize>>30)
 	case mode&0o100 != 0 || f.executable[name]:
 		file.Kind = diffpull.Executable
 	}

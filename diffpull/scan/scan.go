@@ -20,8 +20,12 @@ import (
 	"example.com/berth/diffpull/objects"
 )
 
-// MaxFiles is the most files that one folder may hold.
-const MaxFiles = 2_000_000
+const (
+	// MaxFiles is the most files that one folder may hold.
+	MaxFiles = 1_000_000
+	// MaxFileSize is the size past which a file is left out.
+	MaxFileSize int64 = 16 << 30
+)
 
 // ErrTooManyFiles reports a folder past MaxFiles.
 var ErrTooManyFiles = fmt.Errorf("the folder holds more than %d files", MaxFiles)

@@ -1,0 +1,86 @@
+package files
+
+import (
+	"context"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"example.com/berth/diffpull/scan"
+	"example.com/berth/sandbox/link"
+)
+
+func (s *Service) gitState(ctx context.Context, repository string) (link.GitState, error) {
+	var state link.GitState
+	dir, err := s.Dir(repository)
+	if err != nil || isMissing(dir) {
+		return state, err
+	}
+	listing, err := s.scanner.List(ctx, dir)
+	if err != nil {
+		return state, err
+	}
+	for _, inner := range listing.Repositories {
+		if err := s.addGitState(ctx, &state, dir, inner); err != nil {
+			return state, err
+		}
+	}
+	state.Uncommitted = state.Uncommitted[:min(len(state.Uncommitted), link.MaxListed)]
+	state.NewCommits = state.NewCommits[:min(len(state.NewCommits), link.MaxListed)]
+	return state, nil
+}
+
+func (s *Service) addGitState(ctx context.Context, state *link.GitState, top, inner string) error {
+	git, dir := s.scanner.Git.Confined(), filepath.Join(top, inner)
+	if inner == "." {
+		branch, err := git.Line(ctx, dir, "symbolic-ref", "--quiet", "HEAD")
+		if err != nil && !scan.ExitedWith(err, 1) {
+			return err
+		}
+		state.Branch = strings.TrimPrefix(branch, "refs/heads/")
+	}
+	changes, err := s.uncommitted(ctx, dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range changes {
+		state.Uncommitted = append(state.Uncommitted, path.Join(inner, name))
+	}
+	unpushed, err := git.Line(ctx, dir, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "--not", "--remotes", "--")
+	if err != nil {
+		return err
+	}
+	commits, err := newCommits(ctx, git, dir, inner)
+	state.NewCommits = append(state.NewCommits, commits...)
+	state.Unpushed = state.Unpushed || unpushed != ""
+	return err
+}
+
+// uncommitted lists what `git status` shows. Submodules are asked on their own.
+func (s *Service) uncommitted(ctx context.Context, dir string) ([]string, error) {
+	output, err := s.scanner.Git.Confined().Output(ctx, dir, "",
+		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
+	var names []string
+	for _, line := range scan.Fields(output) {
+		names = append(names, line[min(len("XY "), len(line)):])
+	}
+	return names, err
+}
+
+func newCommits(ctx context.Context, git scan.Git, dir, inner string) ([]link.Commit, error) {
+	tips, _ := os.ReadFile(filepath.Join(dir, ".git", link.CopiedTipsFile)) // A repository made in the box has none.
+	var excluded strings.Builder
+	for tip := range strings.FieldsSeq(string(tips)) {
+		excluded.WriteString("^" + tip + "\n")
+	}
+	output, err := git.Output(ctx, dir, excluded.String(), "log", "--ignore-missing", "--stdin", "--no-show-signature", "-z",
+		"--max-count="+strconv.Itoa(link.MaxListed), "--format=%H %<(100,trunc)%s", "--all", "--not", "--remotes", "--")
+	var commits []link.Commit
+	for _, line := range scan.Fields(output) {
+		id, subject, _ := strings.Cut(line, " ")
+		commits = append(commits, link.Commit{Dir: inner, ID: id, Subject: strings.TrimSpace(subject)})
+	}
+	return commits, err
+}

@@ -1,0 +1,132 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"example.com/berth/schema"
+)
+
+// Repository is one top-level directory of a session's workspace.
+type Repository struct {
+	Name string
+	// Folder is the absolute, link-free path of a copied folder. It is empty for a clone.
+	Folder string
+	// URL holds no credentials.
+	URL string
+	Ref string
+	// Route names the gate route to URL. It is empty unless the box does the cloning.
+	Route string
+	RepositoryStatus
+}
+
+// RepositoryStatus is the part of a Repository that changes.
+type RepositoryStatus struct {
+	State    schema.RepositoryState     `json:"state"`
+	Problem  string                     `json:"problem,omitempty"`
+	Progress *schema.RepositoryProgress `json:"progress,omitempty"`
+	LeftOut  []string                   `json:"leftOut,omitempty"`
+	Work     Work                       `json:"work"`
+}
+
+// Work is what a repository held when the box was last asked.
+type Work struct {
+	Branch      string `json:"branch,omitempty"`
+	Uncommitted bool   `json:"uncommitted,omitempty"`
+	Unpushed    bool   `json:"unpushed,omitempty"`
+	Unpulled    bool   `json:"unpulled,omitempty"`
+	// AtRisk describes what exists only in the box, one line each.
+	AtRisk []string `json:"atRisk,omitempty"`
+}
+
+// NoRepository is the error for a name that is none of a session's repositories.
+func NoRepository(name string) error {
+	return schema.Errorf(schema.KindNotFound, "the session has no repository %.100q", name).
+		WithHint("`berth repo ls SESSION` lists its repositories.")
+}
+
+// AddRepositories stores new repositories of a session.
+func (s *Store) AddRepositories(ctx context.Context, sessionID string, repositories []Repository) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if err := touch(tx, sessionID); err != nil {
+			return err
+		}
+		for _, r := range repositories {
+			status, err := json.Marshal(r.RepositoryStatus)
+			if err != nil {
+				return err
+			}
+			_, err = tx.Exec("INSERT INTO repositories (session_id, name, folder, url, ref, route, status) VALUES (?, ?, ?, ?, ?, ?, ?)",
+				sessionID, r.Name, r.Folder, r.URL, r.Ref, r.Route, string(status))
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+const selectRepositories = "SELECT name, folder, url, ref, route, status FROM repositories "
+
+func scanRepository(rows *sql.Rows, r *Repository) error {
+	var status []byte
+	if err := rows.Scan(&r.Name, &r.Folder, &r.URL, &r.Ref, &r.Route, &status); err != nil {
+		return err
+	}
+	return json.Unmarshal(status, &r.RepositoryStatus)
+}
+
+// Repositories reads a session's repositories, in the order in which they were added.
+func (s *Store) Repositories(ctx context.Context, sessionID string) ([]Repository, error) {
+	return collect(ctx, s.db, scanRepository, selectRepositories+"WHERE session_id = ? ORDER BY rowid", sessionID)
+}
+
+// Repository reads one repository.
+func (s *Store) Repository(ctx context.Context, sessionID, name string) (Repository, error) {
+	found, err := collect(ctx, s.db, scanRepository, selectRepositories+"WHERE session_id = ? AND name = ?", sessionID, name)
+	if err != nil {
+		return Repository{}, err
+	}
+	if len(found) == 0 {
+		return Repository{}, NoRepository(name)
+	}
+	return found[0], nil
+}
+
+// SetRepositoryStatus replaces a repository's status. Clients hear of it only if it differs.
+func (s *Store) SetRepositoryStatus(ctx context.Context, sessionID, name string, status RepositoryStatus) error {
+	return s.write(ctx, func(tx *sql.Tx) error { return setRepositoryStatus(tx, sessionID, name, status) })
+}
+
+func setRepositoryStatus(tx *sql.Tx, sessionID, name string, status RepositoryStatus) error {
+	encoded, err := json.Marshal(status)
+	if err != nil {
+		return err
+	}
+	result, err := tx.Exec("UPDATE repositories SET status = ?1 WHERE session_id = ?2 AND name = ?3 AND status != ?1",
+		string(encoded), sessionID, name)
+	if err != nil {
+		return err
+	}
+	if changed, err := result.RowsAffected(); err != nil || changed == 0 {
+		return err
+	}
+	return touch(tx, sessionID)
+}
+
+// RemoveRepository removes a repository with its base and every other row that refers to it.
+func (s *Store) RemoveRepository(ctx context.Context, sessionID, name string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.Exec("DELETE FROM repositories WHERE session_id = ? AND name = ?", sessionID, name); err != nil {
+			return err
+		}
+		return touch(tx, sessionID)
+	})
+}
+
+// FolderInUse reports whether any session has a copy of folder.
+func (s *Store) FolderInUse(ctx context.Context, folder string) (used bool, err error) {
+	err = s.db.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM repositories WHERE folder = ?)", folder).Scan(&used)
+	return used, err
+}
