@@ -35,7 +35,6 @@ func start(side func(io.ReadWriteCloser, *yamux.Config) (*yamux.Session, error),
 	config.LogOutput = io.Discard
 	config.MaxStreamWindowSize = 4 << 20
 	config.ConnectionWriteTimeout = time.Minute
-	config.StreamCloseTimeout = 10 * time.Second
 	session, err := side(transport, config)
 	if err != nil {
 		panic(err) // only an invalid configuration fails

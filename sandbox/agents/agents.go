@@ -1,0 +1,99 @@
+// Package agents describes each agent: how it is installed, launched and logged in, and its quirks.
+package agents
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/runtime"
+	"example.com/berth/schema"
+)
+
+// ShellID is the agent that runs each prompt in bash.
+const ShellID = "shell"
+
+// The kinds of credential.
+const (
+	APIKey = "apiKey"
+	Token  = "token"
+)
+
+// Agent describes one agent.
+type Agent struct {
+	ID, Name string
+	Package  runtime.Package
+	// Login is nil for an agent that needs no credential.
+	Login *Login
+	// Command is set for a custom agent only.
+	Command []string
+	launch  func(Setting) link.Launch
+}
+
+// Login says how the gate presents a credential to the agent's provider.
+type Login struct {
+	BaseURL string
+	Headers func(kind, secret string) map[string]string
+}
+
+// Setting is what an agent's launch depends on.
+type Setting struct {
+	ToolDir       string
+	WorkspaceRoot string
+	// CredentialKind is that of the credential in the gate, if there is one.
+	CredentialKind string
+	Instructions   string
+}
+
+// Launch says how the guest runs the agent.
+func (a Agent) Launch(setting Setting) link.Launch { return a.launch(setting) }
+
+var shell = Agent{ID: ShellID, Name: "Shell", launch: func(Setting) link.Launch { return link.Launch{} }}
+
+var builtIn = []Agent{claude, shell}
+
+// IsBuiltIn reports whether an id is taken.
+func IsBuiltIn(id string) bool {
+	return slices.ContainsFunc(builtIn, func(a Agent) bool { return a.ID == id })
+}
+
+// All lists the built-in agents, then the custom ones.
+func All(custom map[string]schema.CustomAgent) []Agent {
+	all := slices.Clone(builtIn)
+	for _, id := range slices.Sorted(maps.Keys(custom)) {
+		all = append(all, Custom(id, custom[id]))
+	}
+	return all
+}
+
+// Find returns the agent with an id.
+func Find(id string, custom map[string]schema.CustomAgent) (Agent, error) {
+	var ids []string
+	for _, agent := range All(custom) {
+		if agent.ID == id {
+			return agent, nil
+		}
+		ids = append(ids, agent.ID)
+	}
+	return Agent{}, schema.Errorf(schema.KindNotFound, "there is no agent %.100q", id).WithHint("The agents are %s.", strings.Join(ids, ", "))
+}
+
+// Custom describes any other ACP agent. It has no known hook for a system prompt, so it is briefed in its first prompt.
+func Custom(id string, custom schema.CustomAgent) Agent {
+	return Agent{ID: id, Name: cmp.Or(custom.Name, id), Command: custom.Command, launch: func(s Setting) link.Launch {
+		return link.Launch{Command: custom.Command, Briefing: s.briefing()}
+	}}
+}
+
+const briefing = `You are working in a private box that holds copies of the user's repositories. The user reviews your changes before any of them reaches their machine.
+- Your working directory is %[1]s. Each top-level directory in it is its own repository, and %[1]s/.berth/repos.json lists them.
+- Name the repository whenever you mention a path, a commit or a pull request.
+- %[1]s itself is not a repository. Use it for notes and recordings.
+- You have sudo. The network is reached only through the HTTP proxy in your environment, which allows public addresses.`
+
+func (s Setting) briefing() string {
+	return strings.TrimSpace(fmt.Sprintf(briefing, s.WorkspaceRoot) + "\n\n" + s.Instructions)
+}

@@ -1,0 +1,39 @@
+// Package image is the recipe of the default box.
+package image
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the Dockerfile
+	"fmt"
+	"os"
+)
+
+//go:embed Dockerfile
+var dockerfile []byte
+
+// Recipe is a build of the default image.
+type Recipe struct {
+	// Tag changes with the Dockerfile and its bases, so an image that exists is up to date.
+	Tag  string
+	Args map[string]*string
+}
+
+// Default is the recipe, with the bases that BERTH_BASE_IMAGE and BERTH_GO_IMAGE name, if they do.
+func Default() Recipe {
+	recipe := Recipe{Args: map[string]*string{}}
+	digest := sha256.New()
+	digest.Write(dockerfile)
+	for _, arg := range []string{"BASE_IMAGE", "GO_IMAGE"} {
+		if value := os.Getenv("BERTH_" + arg); value != "" {
+			recipe.Args[arg] = &value
+			_, _ = fmt.Fprintf(digest, "\x00%s=%s", arg, value)
+		}
+	}
+	recipe.Tag = fmt.Sprintf("berth-box:%x", digest.Sum(nil)[:6])
+	return recipe
+}
+
+// Files is the build context.
+func (Recipe) Files(extraCAs string) map[string][]byte {
+	return map[string][]byte{"Dockerfile": dockerfile, "extra-ca.pem": []byte(extraCAs)}
+}

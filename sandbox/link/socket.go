@@ -1,0 +1,106 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+	"time"
+)
+
+// The hidden commands of the binary that a runtime starts. Containers record them, so they never change.
+const (
+	// GuestCommand takes the box's key, the workspace root, the state directory, its control socket and the gate's socket.
+	GuestCommand = "guest"
+	// GateCommand takes its control socket and the socket that it shares with the box.
+	GateCommand = "gate"
+	// AttachCommand takes a control socket, and joins it to its standard input and output.
+	AttachCommand = "attach"
+)
+
+// startPatience is how long a socket may take to appear after its container has started.
+const startPatience = 20 * time.Second
+
+// Listen opens a unix socket, in place of one that an earlier run left. It closes when ctx ends.
+func Listen(ctx context.Context, path string) (net.Listener, error) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := net.Listen("unix", path)
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = listener.Close() })
+	}
+	return listener, err
+}
+
+// AcceptAll gives each connection to handle, in a goroutine of its own, until the listener is closed.
+func AcceptAll(listener net.Listener, handle func(net.Conn)) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			go handle(conn)
+		case errors.Is(err, net.ErrClosed):
+			return
+		default: // out of descriptors, for now
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+// DialSocket connects to a unix socket, waiting for a program that is still starting.
+func DialSocket(path string) (net.Conn, error) {
+	deadline := time.Now().Add(startPatience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		conn, err := net.Dial("unix", path)
+		if err == nil {
+			return conn, nil
+		}
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("nothing listens: %w", err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Attach is AttachCommand. It returns when either side ends.
+func Attach(path string, in io.Reader, out io.Writer) error {
+	conn, err := DialSocket(path)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	ended := make(chan error, 2)
+	relay := func(to io.Writer, from io.Reader) {
+		_, err := io.Copy(to, from)
+		ended <- err
+	}
+	go relay(conn, in)
+	go relay(out, conn)
+	return <-ended
+}
+
+// Join copies between two connections until both directions have ended, and closes them.
+func Join(a, b net.Conn) {
+	forward := func(to, from net.Conn) {
+		_, err := io.Copy(to, from)
+		if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
+			_ = half.CloseWrite()
+			return
+		}
+		_ = to.Close()
+		_ = from.Close()
+	}
+	forwarded := make(chan struct{})
+	go func() {
+		forward(a, b)
+		close(forwarded)
+	}()
+	forward(b, a)
+	<-forwarded
+	_ = a.Close()
+	_ = b.Close()
+}

@@ -1,0 +1,122 @@
+package docker
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/system"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/runtime"
+)
+
+// The labels on all that belongs to a box.
+const (
+	labelOwner   = "berth.owner"
+	labelBox     = "berth.box"
+	labelSession = "berth.session"
+)
+
+const (
+	toolsVolume   = "berth-tools"
+	toolsDir      = "/opt/berth"
+	workspaceRoot = "/workspace"
+	stateDir      = "/var/lib/berth"
+	gateDir       = "/run/berth-gate"
+	controlDir    = "/run/berth"
+	gateSocket    = gateDir + "/gate.sock"
+	controlSocket = controlDir + "/control.sock"
+	// buildFile names the binary to run in place of the one that the container was made with.
+	buildFile = "build"
+)
+
+// launcher is fixed in the container for good, so it only looks up which binary to run.
+const launcher = `read -r build 2>/dev/null <` + stateDir + `/` + buildFile + ` || build=$BERTH_BUILD
+exec ` + toolsDir + `/bin/"$build"/berth "$@"`
+
+func launch(args ...string) []string {
+	return append([]string{"/bin/sh", "-c", launcher, "berth"}, args...)
+}
+
+func boxName(box string) string         { return "berth-" + box }
+func gateName(box string) string        { return boxName(box) + "-gate" }
+func workspaceVolume(box string) string { return boxName(box) + "-workspace" }
+func stateVolume(box string) string     { return boxName(box) + "-state" }
+func socketVolume(box string) string    { return boxName(box) + "-socket" }
+
+func (r *Runtime) labels(spec runtime.Spec) map[string]string {
+	return map[string]string{labelOwner: r.owner, labelBox: spec.Box, labelSession: spec.SessionID}
+}
+
+// volume mounts a volume, which the engine creates if need be.
+func volume(name, target string, readOnly bool, labels map[string]string) mount.Mount {
+	return mount.Mount{
+		Type: mount.TypeVolume, Source: name, Target: target, ReadOnly: readOnly,
+		VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: labels},
+	}
+}
+
+// blueprint is what both containers of a box are made from.
+type blueprint struct {
+	runtime.Spec
+	image  string
+	build  guestBinary
+	engine *system.Info
+}
+
+func (r *Runtime) common(plan blueprint, args ...string) (*container.Config, *container.HostConfig) {
+	config := &container.Config{
+		Image:       plan.image,
+		Entrypoint:  launch(args...),
+		User:        "0:0",
+		WorkingDir:  "/",
+		Env:         []string{"BERTH_BUILD=" + plan.build.hash},
+		Labels:      r.labels(plan.Spec),
+		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+		StopSignal:  "SIGTERM",
+	}
+	host := &container.HostConfig{
+		Tmpfs:     map[string]string{controlDir: "mode=0700"},
+		Mounts:    []mount.Mount{volume(toolsVolume, toolsDir, true, nil)},
+		LogConfig: container.LogConfig{Type: "json-file", Config: map[string]string{"max-size": "1m"}},
+	}
+	return config, host
+}
+
+func (r *Runtime) boxContainer(plan blueprint) (*container.Config, *container.HostConfig) {
+	config, host := r.common(plan, link.GuestCommand, plan.Box, workspaceRoot, stateDir, controlSocket, gateSocket)
+	config.Hostname = "berth"
+	host.ExtraHosts = []string{"berth:127.0.1.1"} // or sudo warns about the name on every use
+	host.NetworkMode = "none"
+	host.Init = new(true)
+	host.CapDrop = []string{"MKNOD", "NET_RAW"}
+	host.Mounts = append(host.Mounts,
+		volume(workspaceVolume(plan.Box), workspaceRoot, false, config.Labels),
+		volume(stateVolume(plan.Box), stateDir, false, config.Labels),
+		volume(socketVolume(plan.Box), gateDir, true, config.Labels))
+	host.Resources = limits(plan.engine, plan.Limits.CPUs, plan.Limits.MemoryMB, plan.Limits.Processes)
+	return config, host
+}
+
+func (r *Runtime) gateContainer(plan blueprint) (*container.Config, *container.HostConfig) {
+	config, host := r.common(plan, link.GateCommand, controlSocket, gateSocket)
+	host.NetworkMode = container.NetworkMode(cmp.Or(os.Getenv("BERTH_GATE_NETWORK"), "default"))
+	host.ReadonlyRootfs = true
+	host.CapDrop = []string{"ALL"}
+	host.SecurityOpt = []string{"no-new-privileges"}
+	host.Mounts = append(host.Mounts, volume(socketVolume(plan.Box), gateDir, false, config.Labels))
+	host.Resources = limits(plan.engine, 1, 512, 512)
+	return config, host
+}
+
+func limits(engine *system.Info, cpus float64, memoryMB, processes int64) container.Resources {
+	memory := min(memoryMB<<20, engine.MemTotal)
+	resources := container.Resources{Memory: memory, MemorySwap: memory, PidsLimit: &processes}
+	// An engine without the controller ignores the other limits with a warning, but refuses this one.
+	if engine.CPUCfsQuota {
+		resources.NanoCPUs = int64(min(cpus, float64(engine.NCPU)) * 1e9)
+	}
+	return resources
+}

@@ -1,0 +1,165 @@
+// Package docker runs each box as a container with no network, beside a second container for its gate.
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	goruntime "runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/client"
+
+	"example.com/berth/sandbox/runtime"
+	"example.com/berth/schema"
+)
+
+const (
+	environmentID = "docker-linux"
+	pingTimeout   = 10 * time.Second
+)
+
+// Runtime is the Docker environment.
+type Runtime struct {
+	owner    string
+	endpoint endpoint
+	api      *client.Client
+	// unusable is why there is no api.
+	unusable error
+	// preparing lets one build or install run at a time, so that sessions made together share it.
+	preparing chan struct{}
+
+	mu   sync.Mutex
+	info *system.Info
+}
+
+var _ runtime.Runtime = (*Runtime)(nil)
+
+// New finds the engine without contacting it. owner labels all that belongs to one state directory.
+func New(owner string) *Runtime {
+	r := &Runtime{owner: owner, preparing: make(chan struct{}, 1)}
+	if r.endpoint, r.unusable = findEndpoint(); r.unusable != nil {
+		return r
+	}
+	if r.api, r.unusable = r.endpoint.newClient(); r.unusable != nil {
+		r.unusable = fmt.Errorf("the Docker address %s cannot be used: %w", r.endpoint, r.unusable)
+	}
+	return r
+}
+
+// ID implements runtime.Runtime.
+func (*Runtime) ID() string { return environmentID }
+
+// Address implements runtime.Runtime.
+func (r *Runtime) Address() string { return r.endpoint.host }
+
+// Close implements runtime.Runtime.
+func (r *Runtime) Close() error {
+	if r.api == nil {
+		return nil
+	}
+	return r.api.Close()
+}
+
+// Probe implements runtime.Runtime.
+func (r *Runtime) Probe(ctx context.Context) schema.Environment {
+	environment := schema.Environment{ID: environmentID, Name: "Docker (Linux)", Detail: r.endpoint.String()}
+	info, status, need := r.examine(ctx)
+	environment.Status, environment.Available = status, status == schema.Ready
+	if environment.Available {
+		environment.Detail = fmt.Sprintf("Engine %s at %s", info.ServerVersion, r.endpoint)
+	} else {
+		environment.Needs = []schema.Need{need}
+	}
+	return environment
+}
+
+// reach fails as environmentUnavailable unless the engine answers now.
+func (r *Runtime) reach(ctx context.Context) (*system.Info, error) {
+	info, status, need := r.examine(ctx)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if status != schema.Ready {
+		return nil, schema.Errorf(schema.KindEnvironmentUnavailable, "Docker is %s: Berth needs %s", status, need.What).
+			WithHint("%s", need.Install)
+	}
+	return info, nil
+}
+
+func (r *Runtime) examine(ctx context.Context) (*system.Info, schema.Availability, schema.Need) {
+	if r.unusable != nil {
+		return nil, schema.NotUsable, schema.Need{
+			What:    fmt.Sprintf("a valid engine address (%v)", r.unusable),
+			Install: "Correct DOCKER_HOST, or pick an engine with `docker context use`.",
+		}
+	}
+	info, err := r.engineInfo(ctx)
+	what := "an engine that answers at " + r.endpoint.String()
+	switch {
+	case err == nil && info.OSType != "linux":
+		return nil, schema.NotUsable, schema.Need{What: "an engine that runs Linux containers", Install: "Switch Docker Desktop to Linux containers."}
+	case err == nil:
+		return info, schema.Ready, schema.Need{}
+	case errors.Is(err, os.ErrPermission) || strings.Contains(err.Error(), "permission denied"):
+		return nil, schema.NotUsable, schema.Need{
+			What:    "permission to use " + r.endpoint.String(),
+			Install: "Add yourself to the docker group (`sudo usermod -aG docker $USER`) and log in again, or use rootless Docker.",
+		}
+	case !client.IsErrConnectionFailed(err) && !errors.Is(err, context.DeadlineExceeded):
+		return nil, schema.NotUsable, schema.Need{What: fmt.Sprintf("%s (%v)", what, err), Install: "Check that `docker version` works."}
+	case r.endpoint.source != "" || isInstalled():
+		return nil, schema.NotRunning, schema.Need{What: what, Install: forSystem(
+			"Start it, for example with `sudo systemctl start docker`, or point DOCKER_HOST at one that runs.",
+			"Start Docker Desktop, OrbStack or Colima, or point DOCKER_HOST at an engine that runs.")}
+	default:
+		return nil, schema.NotInstalled, schema.Need{What: what, Install: forSystem(
+			"Install Docker Engine: https://docs.docker.com/engine/install/",
+			"Install Docker Desktop (https://docs.docker.com/desktop/), OrbStack or Colima.")}
+	}
+}
+
+// engineInfo always contacts the engine, but asks the slow question only once.
+func (r *Runtime) engineInfo(ctx context.Context) (*system.Info, error) {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	if _, err := r.api.Ping(ctx); err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.info == nil {
+		info, err := r.api.Info(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.info = &info
+	}
+	return r.info, nil
+}
+
+// isInstalled looks for an engine. On Linux the docker program alone is only a client.
+func isInstalled() bool {
+	programs := []string{"dockerd", "/usr/sbin/dockerd", "/snap/bin/docker", "/opt/docker-desktop/bin/docker-desktop"}
+	if goruntime.GOOS != "linux" {
+		programs = []string{"docker", "colima", "orb"}
+	}
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err == nil {
+			return true
+		}
+	}
+	return false
+}
+
+func forSystem(linux, other string) string {
+	if goruntime.GOOS == "linux" {
+		return linux
+	}
+	return other
+}

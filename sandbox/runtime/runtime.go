@@ -1,0 +1,69 @@
+// Package runtime says what an environment must do. Files and commands use only the link,
+// so that every environment looks alike from above.
+package runtime
+
+import (
+	"context"
+	"io"
+
+	"example.com/berth/schema"
+)
+
+// Runtime makes boxes of one kind. A box is named by its key.
+type Runtime interface {
+	// ID is the environment's identifier in the protocol.
+	ID() string
+	// Probe says whether boxes can run now, and if not, what is needed.
+	Probe(ctx context.Context) schema.Environment
+	// Address says where boxes are made, so that one made elsewhere is not mistaken for lost.
+	Address() string
+	// ToolDir is where a box finds an installed package's node_modules.
+	ToolDir(tool Package) string
+	// Prepare builds and installs what Create would, and returns the image's name.
+	Prepare(ctx context.Context, tool Package) (image string, err error)
+
+	// Create makes and starts a box and its gate. After a failure the caller destroys what there is.
+	Create(ctx context.Context, spec Spec) error
+	// Start starts whichever of the box and its gate is not running, and makes a Missing box anew.
+	Start(ctx context.Context, spec Spec) error
+	State(ctx context.Context, box string) (State, error)
+	// Stop frees all CPU and memory, and keeps the files.
+	Stop(ctx context.Context, box string) error
+	// Destroy removes everything of a box, however little of it there is.
+	Destroy(ctx context.Context, box string) error
+	// List returns the keys of this state directory's boxes of which anything exists.
+	List(ctx context.Context) ([]string, error)
+
+	// DialGuest and DialGate open a stream for a link. It outlives ctx.
+	DialGuest(ctx context.Context, box string) (io.ReadWriteCloser, error)
+	DialGate(ctx context.Context, box string) (io.ReadWriteCloser, error)
+	Close() error
+}
+
+// Spec describes a box.
+type Spec struct {
+	Box       string
+	SessionID string
+	Limits    schema.Limits
+	Tool      Package
+}
+
+// Package is an npm package that provides an agent. The zero Package is none.
+type Package struct {
+	// Title is for people.
+	Title         string
+	Name, Version string
+}
+
+// State is what is left of a box.
+type State int
+
+// The states of a box.
+const (
+	Running State = iota
+	Stopped
+	// Missing means that only the workspace and the journal are left.
+	Missing
+	// Gone means that the workspace is lost too.
+	Gone
+)

@@ -1,0 +1,76 @@
+package settings
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+
+	"example.com/berth/sandbox/atomicfile"
+	"example.com/berth/schema"
+)
+
+const secretsFile = "secrets.json"
+
+// Credential is an agent's login.
+type Credential struct {
+	Kind    string `json:"kind"`
+	Secret  string `json:"secret"`
+	BaseURL string `json:"baseUrl,omitempty"`
+}
+
+// Secret reads the secret with a name into a value, and reports whether there is one.
+func (h Home) Secret(name string, into any) (bool, error) {
+	secrets, err := h.readSecrets()
+	if err != nil || secrets[name] == nil {
+		return false, err
+	}
+	if json.Unmarshal(secrets[name], into) != nil {
+		return false, h.damagedSecrets()
+	}
+	return true, nil
+}
+
+// SetSecret stores a value, in a file that only the user can read. nil removes it.
+func (h Home) SetSecret(ctx context.Context, name string, value any) error {
+	unlock, err := h.Locks().Lock(ctx, secretsFile)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	secrets, err := h.readSecrets()
+	if err != nil || (value == nil && secrets[name] == nil) {
+		return err
+	}
+	if value == nil {
+		delete(secrets, name)
+	} else if secrets[name], err = json.Marshal(value); err != nil {
+		return err
+	}
+	data, err := json.Marshal(secrets)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(h.Path(secretsFile), data)
+}
+
+func (h Home) readSecrets() (map[string]json.RawMessage, error) {
+	secrets := map[string]json.RawMessage{}
+	data, err := os.ReadFile(h.Path(secretsFile))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return secrets, nil
+	case err != nil:
+		return nil, schema.Errorf(schema.KindBadState, "cannot read the stored credentials: %w", err)
+	case json.Unmarshal(data, &secrets) != nil || secrets == nil:
+		return nil, h.damagedSecrets()
+	}
+	return secrets, nil
+}
+
+// damagedSecrets leaves out the parser's message, which may quote a secret.
+func (h Home) damagedSecrets() error {
+	return schema.Errorf(schema.KindBadState, "the credentials in %s are damaged", h.Path(secretsFile)).
+		WithHint("Remove the file and connect again.")
+}

@@ -1,0 +1,181 @@
+package settings
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/berth/sandbox/agents"
+	"example.com/berth/sandbox/atomicfile"
+	"example.com/berth/schema"
+)
+
+const settingsFile = "settings.json"
+
+// MaxInstructions is the most bytes that standing instructions may take.
+const MaxInstructions = 256 << 10
+
+// Settings reads the settings, with defaults filled in. The file may have comments, trailing commas and a BOM.
+func (h Home) Settings() (schema.Settings, error) {
+	_, settings, err := h.readSettings()
+	return settings, err
+}
+
+func (h Home) readSettings() (document hujson.Value, settings schema.Settings, err error) {
+	path := h.Path(settingsFile)
+	text, err := os.ReadFile(path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		document, err = parse(text)
+	}
+	if err == nil {
+		settings, err = interpret(document)
+	}
+	if err != nil {
+		err = schema.Errorf(schema.KindBadState, "cannot read the settings in %s: %v", path, err).
+			WithHint("The file was left as it is. Correct it, or remove it to get the defaults.")
+	}
+	return document, settings, err
+}
+
+func parse(text []byte) (hujson.Value, error) {
+	text, _, err := transform.Bytes(textunicode.BOMOverride(encoding.Nop.NewDecoder()), text)
+	if err != nil {
+		return hujson.Value{}, err
+	}
+	if !utf8.Valid(text) {
+		return hujson.Value{}, errors.New("it is not UTF-8")
+	}
+	// A file with nothing but comments is an empty object.
+	if document, err := hujson.Parse(append(bytes.Clone(text), "\n{}\n"...)); err == nil {
+		return document, nil
+	}
+	// The newline ends a comment on the last line.
+	return hujson.Parse(append(bytes.TrimRight(text, "\r\n"), '\n'))
+}
+
+func standard(document hujson.Value) []byte {
+	document = document.Clone()
+	document.Standardize()
+	return document.Pack()
+}
+
+func interpret(document hujson.Value) (settings schema.Settings, err error) {
+	if err := schema.Decode(standard(document), &settings); err != nil {
+		return settings, err
+	}
+	limits := &settings.Limits
+	*limits = schema.Limits{CPUs: cmp.Or(limits.CPUs, 2), MemoryMB: cmp.Or(limits.MemoryMB, 4096), Processes: cmp.Or(limits.Processes, 4096)}
+	return settings, validate(settings)
+}
+
+func validate(settings schema.Settings) error {
+	switch limits := settings.Limits; {
+	case limits.CPUs < 0.1:
+		return errors.New(`"limits.cpus" must be at least 0.1`)
+	case limits.MemoryMB < 64 || limits.MemoryMB > 1<<30:
+		return errors.New(`"limits.memoryMb" must be a number of megabytes, at least 64`)
+	case limits.Processes < 64 || limits.Processes > 1<<22:
+		return errors.New(`"limits.processes" must be between 64 and 4194304`)
+	case len(settings.Instructions) > MaxInstructions:
+		return fmt.Errorf(`"instructions" must be at most %d bytes`, MaxInstructions)
+	}
+	for id, agent := range settings.Agents {
+		if id == "" || agents.IsBuiltIn(id) {
+			return fmt.Errorf("%q cannot be the id of a custom agent", id)
+		}
+		if len(agent.Command) == 0 || agent.Command[0] == "" {
+			return fmt.Errorf(`"agents.%s.command" must name a program`, id)
+		}
+	}
+	return CheckAuthor(settings.GitAuthor)
+}
+
+// CheckAuthor refuses an author that git would refuse or alter. nil is none.
+func CheckAuthor(author *schema.GitAuthor) error {
+	if author == nil {
+		return nil
+	}
+	for _, text := range []string{author.Name, author.Email} {
+		if strings.TrimSpace(text) == "" || len(text) > 1000 || strings.ContainsAny(text, "<>") || strings.ContainsFunc(text, unicode.IsControl) {
+			return errors.New(`"gitAuthor" needs a name and an email, each on one line and without < or >`)
+		}
+	}
+	return nil
+}
+
+// UpdateSettings applies a JSON merge patch. Comments in the file are kept.
+func (h Home) UpdateSettings(ctx context.Context, patch map[string]any) (schema.Settings, error) {
+	unlock, err := h.Locks().Lock(ctx, settingsFile)
+	if err != nil {
+		return schema.Settings{}, err
+	}
+	defer unlock()
+	document, settings, err := h.readSettings()
+	if err != nil {
+		return settings, err
+	}
+	var current map[string]any
+	if json.Unmarshal(standard(document), &current) != nil || current == nil {
+		document, _ = parse(nil)
+	}
+	operations, err := json.Marshal(operationsFor(patch, current, ""))
+	if err == nil {
+		err = document.Patch(operations)
+	}
+	if err == nil {
+		settings, err = interpret(document)
+	}
+	if err != nil {
+		return settings, schema.Errorf(schema.KindInvalidParams, "the settings were not changed: %w", err)
+	}
+	document.Format()
+	return settings, atomicfile.Write(h.Path(settingsFile), document.Pack())
+}
+
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+// operationsFor turns a merge patch into a JSON patch, which is the kind that can be applied around comments.
+func operationsFor(patch, current map[string]any, path string) []operation {
+	operations := []operation{}
+	for _, name := range slices.Sorted(maps.Keys(patch)) {
+		member := path + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
+		old, exists := current[name]
+		oldObject, wasObject := old.(map[string]any)
+		switch value := patch[name].(type) {
+		case nil:
+			if exists {
+				operations = append(operations, operation{Op: "remove", Path: member})
+			}
+		case map[string]any:
+			if !wasObject {
+				operations = append(operations, operation{"add", member, map[string]any{}})
+			}
+			operations = append(operations, operationsFor(value, oldObject, member)...)
+		default:
+			// Lua sends an empty patch of an object as [].
+			if list, isList := value.([]any); !isList || len(list) > 0 || !wasObject {
+				operations = append(operations, operation{"add", member, value})
+			}
+		}
+	}
+	return operations
+}
