@@ -1,0 +1,173 @@
+package diffpull
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/berth/diffpull/textdiff"
+)
+
+// ErrBadChoice means that a choice does not fit its change.
+var ErrBadChoice = errors.New("cannot do that")
+
+// Choice is the user's decision on one change. The first field that is set decides. The zero Choice takes the
+// change unless it is a conflict.
+type Choice struct {
+	// Skip leaves the change on offer.
+	Skip bool
+	// Text resolves the change by hand.
+	Text *string
+	// Keep resolves the change by keeping the target as it is.
+	Keep bool
+	// TakeHunks get the source's side and KeepHunks the target's. Other hunks stay on offer.
+	TakeHunks, KeepHunks []int
+	// Merge keeps the edits of both sides, if the change is mergeable.
+	Merge bool
+	// Overwrite takes the source's side of a conflict.
+	Overwrite bool
+}
+
+func (c Choice) byHunk() bool { return len(c.TakeHunks)+len(c.KeepHunks) > 0 }
+
+// Reason is why a path was left alone.
+type Reason string
+
+// The reasons.
+const (
+	NotSelected Reason = "notSelected"
+	KeptYours   Reason = "keptYours"
+	Blocked     Reason = "blocked"
+	Stale       Reason = "stale"
+)
+
+// Skip explains a path that was left alone.
+type Skip struct {
+	Reason Reason
+	Detail string
+}
+
+// SkipOf classifies what [Side.Place] says of a step that it left.
+func SkipOf(detail string) Skip {
+	if detail == changedMeanwhile {
+		return Skip{Stale, detail}
+	}
+	return Skip{Blocked, detail}
+}
+
+// outcome is what a choice makes of the target and of the base.
+type outcome struct {
+	target, base Entry
+}
+
+// decide applies the rule of the common state: the base takes exactly those edits of the source that were dealt
+// with. It never becomes the merged result, or the next plan would offer to revert the target's own edits.
+func (c *Change) decide(choice Choice, texts *scribe) (out outcome, skip Skip, err error) {
+	out.base = c.Source
+	switch {
+	case choice.Skip:
+		skip = Skip{Reason: NotSelected}
+	case c.Blocked != "":
+		skip = Skip{Blocked, c.Blocked}
+	case choice.Text != nil:
+		out.target, err = c.resolved(*choice.Text, texts)
+	case choice.Keep:
+		out.target = c.Target
+	case choice.byHunk():
+		out, err = c.decideHunks(choice, texts)
+	case choice.Merge && c.Mergeable():
+		out.target = c.Merged
+	case choice.Overwrite || !c.Conflict:
+		out.target = c.Source
+	default:
+		skip = Skip{Reason: KeptYours}
+	}
+	return out, skip, err
+}
+
+func (c *Change) resolved(text string, texts *scribe) (Entry, error) {
+	kind := c.mergedKind()
+	if kind == Absent {
+		kind = c.Target.Kind
+	}
+	if c.Binary || kind == Link {
+		return Entry{}, fmt.Errorf("%w: %q is not a text file, so keep it or take it whole", ErrBadChoice, c.Path)
+	}
+	return texts.write(kind, text)
+}
+
+func (c *Change) decideHunks(choice Choice, texts *scribe) (out outcome, err error) {
+	for _, hunk := range choice.TakeHunks {
+		if slices.Contains(choice.KeepHunks, hunk) {
+			return out, fmt.Errorf("%w: hunk %d of %q is both taken and kept", ErrBadChoice, hunk, c.Path)
+		}
+	}
+	merge, decided, err := c.chooseHunks(slices.Concat(choice.TakeHunks, choice.KeepHunks), texts.contents)
+	switch {
+	case err != nil:
+		return out, err
+	case merge == nil && len(choice.TakeHunks) > 0:
+		return outcome{c.Source, c.Source}, nil
+	case merge == nil:
+		return outcome{c.Target, c.Source}, nil
+	}
+	// The executable bit is no hunk. It comes with the last one.
+	kind := c.Target.Kind
+	if len(decided) == len(merge.Hunks) {
+		kind, out.base = c.mergedKind(), c.Source
+	} else if out.base, err = texts.write(c.Base.Kind, merge.BaseWith(decided.has)); err != nil {
+		return out, err
+	}
+	out.target, err = texts.write(kind, merge.TargetWith(newHunkSet(choice.TakeHunks).has))
+	return out, err
+}
+
+// chooseHunks checks hunk indexes. A change that is not divisible has the single hunk 0, and no merge.
+func (c *Change) chooseHunks(indexes []int, contents Contents) (merge *textdiff.Merge, chosen hunkSet, err error) {
+	count := 1
+	if c.Divisible() {
+		versions, err := c.Versions(contents)
+		if err != nil {
+			return nil, nil, err
+		}
+		merge = versions.Merge()
+		count = len(merge.Hunks)
+	}
+	for _, index := range indexes {
+		if index < 0 || index >= count {
+			return nil, nil, fmt.Errorf("%w: %q has no hunk %d; it has %d, counted from 0", ErrBadChoice, c.Path, index, count)
+		}
+	}
+	return merge, newHunkSet(indexes), nil
+}
+
+type hunkSet map[int]bool
+
+func newHunkSet(indexes []int) hunkSet {
+	set := hunkSet{}
+	for _, index := range indexes {
+		set[index] = true
+	}
+	return set
+}
+
+func (s hunkSet) has(index int) bool { return s[index] }
+
+// discarded returns the source without the given hunks, or without the whole change if there are none.
+func (c *Change) discarded(hunks []int, texts *scribe) (Entry, error) {
+	if len(hunks) == 0 {
+		return c.Base, nil
+	}
+	if c.Blocked != "" {
+		return Entry{}, fmt.Errorf("%w: %q is blocked, so it can only be discarded whole", ErrBadChoice, c.Path)
+	}
+	merge, chosen, err := c.chooseHunks(hunks, texts.contents)
+	if err != nil || merge == nil {
+		return c.Base, err
+	}
+	text := merge.SourceWithout(chosen.has)
+	if text == "" && !c.Base.Exists() {
+		return Entry{}, nil
+	}
+	return texts.write(c.Source.Kind, text)
+}

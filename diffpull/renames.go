@@ -1,0 +1,95 @@
+package diffpull
+
+import (
+	"slices"
+
+	"example.com/berth/diffpull/textdiff"
+)
+
+// Files that were edited as well as moved are looked for only within these bounds.
+const (
+	maxRenameCandidates = 50
+	maxRenameSize       = 256 << 10
+)
+
+// hintRenames names, for each added file, the deleted one that has the same content or half of the same lines.
+func hintRenames(changes []Change, contents Contents) error {
+	var added []*Change
+	deleted := map[Hash][]*Change{}
+	for i := range changes {
+		switch change := &changes[i]; {
+		case change.Blocked != "":
+		case change.Action() == Add && change.Source.Size > 0:
+			added = append(added, change)
+		case change.Action() == Delete && change.Base.Size > 0:
+			deleted[change.Base.Hash] = append(deleted[change.Base.Hash], change)
+		}
+	}
+	paired := map[string]bool{}
+	for _, change := range added {
+		if same := deleted[change.Source.Hash]; len(same) > 0 {
+			change.RenamedFrom, deleted[change.Source.Hash] = same[0].Path, same[1:]
+			paired[change.Path], paired[change.RenamedFrom] = true, true
+		}
+	}
+
+	var arrivals, departures []*Change
+	for i := range changes {
+		switch change := &changes[i]; {
+		case change.Blocked != "" || change.Binary || paired[change.Path]:
+		case change.Action() == Add && change.Source.Size <= maxRenameSize:
+			arrivals = append(arrivals, change)
+		case change.Action() == Delete && change.Base.Size <= maxRenameSize:
+			departures = append(departures, change)
+		}
+	}
+	if len(arrivals) == 0 || len(departures) == 0 || max(len(arrivals), len(departures)) > maxRenameCandidates {
+		return nil
+	}
+	return hintSimilar(arrivals, departures, contents)
+}
+
+func hintSimilar(arrivals, departures []*Change, contents Contents) error {
+	departed := make([]lineSet, len(departures))
+	for i, change := range departures {
+		var err error
+		if departed[i], err = readLineSet(contents, change.Base); err != nil {
+			return err
+		}
+	}
+	for _, change := range arrivals {
+		arrived, err := readLineSet(contents, change.Source)
+		if err != nil {
+			return err
+		}
+		scores := make([]float64, len(departed))
+		for i, lines := range departed {
+			scores[i] = arrived.similarity(lines)
+		}
+		if best := slices.Index(scores, slices.Max(scores)); scores[best] >= 0.5 {
+			change.RenamedFrom, departed[best] = departures[best].Path, nil
+		}
+	}
+	return nil
+}
+
+type lineSet map[string]bool
+
+func readLineSet(contents Contents, entry Entry) (lineSet, error) {
+	text, err := Read(contents, entry)
+	set := lineSet{}
+	for _, line := range textdiff.Lines(text) {
+		set[line] = true
+	}
+	return set, err
+}
+
+func (s lineSet) similarity(other lineSet) float64 {
+	common := 0
+	for line := range s {
+		if other[line] {
+			common++
+		}
+	}
+	return float64(common) / float64(max(len(s), len(other), 1))
+}
