@@ -30,6 +30,7 @@ const (
 	KindAgentFailed            ErrorKind = "agentFailed"
 	KindNotRunning             ErrorKind = "notRunning"
 	KindUnsavedWork            ErrorKind = "unsavedWork"
+	KindNeedsConfirmation      ErrorKind = "needsConfirmation"
 	KindLimitExceeded          ErrorKind = "limitExceeded"
 	KindCancelled              ErrorKind = "cancelled"
 	KindBadState               ErrorKind = "badState"

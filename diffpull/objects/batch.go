@@ -12,8 +12,8 @@ import (
 	"example.com/berth/diffpull"
 )
 
-// Contents up to this size are hashed before they are compressed, which makes duplicates cheap.
-const bufferedSize = 1 << 20
+// BufferedSize is the size up to which a batch hashes contents before it compresses them, which makes duplicates cheap.
+const BufferedSize = 1 << 20
 
 var errBatchEnded = errors.New("the batch of contents has ended")
 
@@ -48,7 +48,7 @@ func (b *batch) Add(size int64, content io.Reader) (diffpull.Hash, error) {
 		return diffpull.Hash{}, errBatchEnded
 	case size < 0:
 		return diffpull.Hash{}, fmt.Errorf("store contents: the size %d is negative", size)
-	case size > bufferedSize:
+	case size > BufferedSize:
 		return b.write(size, content)
 	}
 	b.buffer = slices.Grow(b.buffer[:0], int(size))[:size]

@@ -2,6 +2,7 @@ package objects
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -21,14 +22,22 @@ const (
 	smallPackSize  = 4 << 20
 )
 
+// ErrBusy reports that Collect ran out of patience.
+var ErrBusy = errors.New("the content store is in use")
+
 // References reports every hash that is still needed, by calling keep for each.
 type References func(ctx context.Context, keep func(diffpull.Hash)) error
 
 // Collect removes the contents that references does not name, and what crashed writers left behind.
-// It waits until no batch is open and no Hold is taken, or until ctx ends, and only then calls references.
-func (s *Store) Collect(ctx context.Context, references References) error {
+// It waits up to patience for a moment when no batch is open and no Hold is taken, and only then calls references.
+func (s *Store) Collect(ctx context.Context, patience time.Duration, references References) error {
+	waiting, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	lock := s.collectLock()
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
+	if _, err := lock.TryLockContext(waiting, 20*time.Millisecond); err != nil {
+		if ctx.Err() == nil && waiting.Err() != nil {
+			return ErrBusy
+		}
 		return fmt.Errorf("wait for the content store's writers: %w", err)
 	}
 	defer func() { _ = lock.Unlock() }()

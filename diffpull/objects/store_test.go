@@ -154,7 +154,7 @@ func TestCollectFreesWhatNothingRefersTo(t *testing.T) {
 	for _, leftover := range []string{"tmp-crashed", "pack-orphan.pack"} {
 		must(t, os.WriteFile(filepath.Join(dir, leftover), []byte(dead), 0o600))
 	}
-	must(t, store.Collect(t.Context(), keeping("live")))
+	must(t, store.Collect(t.Context(), time.Minute, keeping("live")))
 	if _, size := files(t, dir, "*"); size > 4096 {
 		t.Errorf("%d bytes remain", size)
 	}
@@ -173,9 +173,7 @@ func TestCollectWaitsForHolds(t *testing.T) {
 	must(t, err)
 	defer release()
 	must(t, add(store, "not yet recorded"))
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	if err := open(t, dir).Collect(ctx, keeping()); !errors.Is(err, context.DeadlineExceeded) {
+	if err := open(t, dir).Collect(t.Context(), 50*time.Millisecond, keeping()); !errors.Is(err, objects.ErrBusy) {
 		t.Fatalf("Collect gave %v", err)
 	}
 	must(t, read(store, "not yet recorded"))

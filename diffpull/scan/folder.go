@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -180,6 +181,13 @@ func Reason(err error) string {
 		return "it cannot be read: " + pathError.Err.Error()
 	}
 	return err.Error()
+}
+
+// IsSpecial reports whether the reason is that of a socket, pipe or device, none of which has content to lose.
+func IsSpecial(reason string) bool {
+	return slices.ContainsFunc([]fs.FileMode{fs.ModeSocket, fs.ModeNamedPipe, fs.ModeDevice}, func(mode fs.FileMode) bool {
+		return reason == specialFile(mode).Error()
+	})
 }
 
 func specialFile(mode fs.FileMode) error {

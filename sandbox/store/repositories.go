@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"reflect"
+	"time"
 
 	"example.com/berth/schema"
 )
@@ -38,6 +40,9 @@ type Work struct {
 	Unpulled    bool   `json:"unpulled,omitempty"`
 	// AtRisk describes what exists only in the box, one line each.
 	AtRisk []string `json:"atRisk,omitempty"`
+	// AfterTurn is the number of the latest turn that had ended when the check began, at CheckedAt Unix nanoseconds.
+	AfterTurn int64 `json:"afterTurn,omitempty"`
+	CheckedAt int64 `json:"checkedAt,omitempty"`
 }
 
 // NoRepository is the error for a name that is none of a session's repositories.
@@ -94,25 +99,58 @@ func (s *Store) Repository(ctx context.Context, sessionID, name string) (Reposit
 	return found[0], nil
 }
 
-// SetRepositoryStatus replaces a repository's status. Clients hear of it only if it differs.
+// SetRepositoryStatus replaces a repository's status.
 func (s *Store) SetRepositoryStatus(ctx context.Context, sessionID, name string, status RepositoryStatus) error {
-	return s.write(ctx, func(tx *sql.Tx) error { return setRepositoryStatus(tx, sessionID, name, status) })
+	return s.changeRepositoryStatus(ctx, sessionID, name, func(stored *RepositoryStatus) { *stored = status })
 }
 
-func setRepositoryStatus(tx *sql.Tx, sessionID, name string, status RepositoryStatus) error {
-	encoded, err := json.Marshal(status)
-	if err != nil {
-		return err
-	}
-	result, err := tx.Exec("UPDATE repositories SET status = ?1 WHERE session_id = ?2 AND name = ?3 AND status != ?1",
-		string(encoded), sessionID, name)
-	if err != nil {
-		return err
-	}
-	if changed, err := result.RowsAffected(); err != nil || changed == 0 {
-		return err
-	}
-	return touch(tx, sessionID)
+// SetRepositoryWork records the work in a repository that is ready, unless a later check has been recorded.
+func (s *Store) SetRepositoryWork(ctx context.Context, sessionID, name string, work Work) error {
+	return s.changeRepositoryStatus(ctx, sessionID, name, func(stored *RepositoryStatus) {
+		// A time in the future means that the clock was set back.
+		overtaken := stored.Work.CheckedAt > work.CheckedAt && stored.Work.CheckedAt <= time.Now().UnixNano()
+		if stored.State == schema.RepositoryReady && !overtaken {
+			stored.Work = work
+		}
+	})
+}
+
+// changeRepositoryStatus does nothing for a repository that is gone. Clients hear only of changes that they can see.
+func (s *Store) changeRepositoryStatus(ctx context.Context, sessionID, name string, change func(*RepositoryStatus)) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		const where = " WHERE session_id = ? AND name = ?"
+		found, err := collect(context.WithoutCancel(ctx), tx, scanJSON[RepositoryStatus], "SELECT status FROM repositories"+where, sessionID, name)
+		if err != nil || len(found) == 0 {
+			return err
+		}
+		status := found[0]
+		change(&status)
+		encoded, err := json.Marshal(status)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec("UPDATE repositories SET status = ?"+where, string(encoded), sessionID, name); err != nil {
+			return err
+		}
+		if reflect.DeepEqual(status.visible(), found[0].visible()) {
+			return nil
+		}
+		return touch(tx, sessionID)
+	})
+}
+
+func (s RepositoryStatus) visible() RepositoryStatus {
+	s.Work.AtRisk, s.Work.AfterTurn, s.Work.CheckedAt = nil, 0, 0
+	return s
+}
+
+// TurnCounts returns the numbers of the latest turn that has begun and of the latest that has ended, or 0.
+func (s *Store) TurnCounts(ctx context.Context, sessionID string) (begun, ended int64, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT
+		coalesce((SELECT number FROM turns WHERE session_id = ?1 AND state != 'queued' ORDER BY number DESC LIMIT 1), 0),
+		coalesce((SELECT number FROM turns WHERE session_id = ?1 AND state = 'ended' ORDER BY number DESC LIMIT 1), 0)`,
+		sessionID).Scan(&begun, &ended)
+	return begun, ended, err
 }
 
 // RemoveRepository removes a repository with its base and every other row that refers to it.

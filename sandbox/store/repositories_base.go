@@ -37,16 +37,13 @@ func (s *Store) Base(ctx context.Context, sessionID, repository string) (diffpul
 	return base, rows.Err()
 }
 
-// SetFirstBase stores the base of a folder that has just been copied, together with its new status.
-func (s *Store) SetFirstBase(ctx context.Context, sessionID, repository string, base diffpull.Tree, status RepositoryStatus) error {
+// SetFirstBase stores the base of a folder that has just been copied.
+func (s *Store) SetFirstBase(ctx context.Context, sessionID, repository string, base diffpull.Tree) error {
 	return s.writeDurably(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.Exec("DELETE FROM bases WHERE session_id = ? AND repository = ?", sessionID, repository); err != nil {
 			return err
 		}
-		if err := changeBase(tx, sessionID, repository, base); err != nil {
-			return err
-		}
-		return setRepositoryStatus(tx, sessionID, repository, status)
+		return changeBase(tx, sessionID, repository, base)
 	})
 }
 

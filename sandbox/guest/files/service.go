@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/guest/workspace"
@@ -27,6 +28,7 @@ type Service struct {
 	workspace *workspace.Workspace
 	cacheDir  string
 	scanner   scan.Scanner
+	indexing  sync.Mutex
 }
 
 // New returns the service for a workspace, and clears away what an interrupted guest left in transit.

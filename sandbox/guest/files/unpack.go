@@ -129,6 +129,9 @@ func (u *unpacker) Finish(ctx context.Context) error {
 		}
 	}
 	u.cache.SaveCache()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	return u.service.arrive(u.transit, u.params.Repository)
 }
 

@@ -1,0 +1,185 @@
+package repos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/repos/source"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+// lockedBox takes the lock of a session, which must be running.
+func (s *Service) lockedBox(ctx context.Context, sessionID string) (b box, unlock func(), err error) {
+	if unlock, err = s.sessions.Lock(ctx, sessionID); err != nil {
+		return b, nil, err
+	}
+	conn, err := s.sessions.Conn(ctx, sessionID)
+	if err == nil {
+		b, err = s.box(ctx, sessionID, conn)
+	}
+	if err != nil {
+		unlock()
+		return b, nil, err
+	}
+	return b, unlock, nil
+}
+
+// Add brings one more repository into a running session. If the copy or clone fails, it is stored as failed,
+// which is no error. A cancelled one leaves nothing.
+func (s *Service) Add(ctx context.Context, sessionID string, client source.Client, request schema.RepositorySource) error {
+	// The user may be asked a question, which must not happen under the lock.
+	resolver := source.Resolver{Client: client, Private: s.scanner.Private}
+	if _, err := s.store.Session(ctx, sessionID); err != nil {
+		return err
+	}
+	if _, err := resolver.Resolve(ctx, []schema.RepositorySource{request}); err != nil {
+		return err
+	}
+	request.Confirmed = true
+
+	b, unlock, err := s.lockedBox(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	rows, err := s.store.Repositories(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	for _, r := range rows {
+		resolver.Taken = append(resolver.Taken, r.Name)
+	}
+	sources, err := resolver.Resolve(ctx, []schema.RepositorySource{request})
+	if err != nil {
+		return err
+	}
+	err = s.Populate(ctx, sessionID, b.conn, sources)
+	ctx = context.WithoutCancel(ctx)
+	r, readErr := s.store.Repository(ctx, sessionID, sources[0].Name)
+	switch {
+	case readErr != nil:
+		return errors.Join(err, readErr)
+	case r.State == schema.RepositoryReady:
+		return s.announce(ctx, b, r)
+	case err != nil:
+		return errors.Join(err, s.drop(ctx, b, r))
+	}
+	return nil
+}
+
+// Retry makes another attempt at a repository that failed. As with Add, failing again is no error.
+func (s *Service) Retry(ctx context.Context, sessionID, name string) error {
+	b, unlock, err := s.lockedBox(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, err := s.store.Repository(ctx, sessionID, name)
+	if err != nil {
+		return err
+	}
+	if r.State == schema.RepositoryReady {
+		return schema.Errorf(schema.KindBadState, "%s is already in the box", name).WithHint("To start it afresh, remove it and add it again.")
+	}
+	unlockTransit, err := s.lockTransit(b.Session)
+	if err != nil {
+		return err
+	}
+	defer unlockTransit()
+	if err := s.openRoutes(ctx, sessionID, []source.Source{{Route: r.Route}}); err != nil {
+		return err
+	}
+	if err := s.store.SetRepositoryStatus(ctx, sessionID, name, store.RepositoryStatus{State: transitState(r)}); err != nil {
+		return err
+	}
+	if err := s.bringIn(ctx, b, r); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	if r, err = s.store.Repository(ctx, sessionID, name); err != nil || r.State != schema.RepositoryReady {
+		return err
+	}
+	return s.announce(ctx, b, r)
+}
+
+// announce tells the agent and the user of a repository that has arrived in a session under way.
+func (s *Service) announce(ctx context.Context, b box, r store.Repository) error {
+	if _, err := s.refresh(ctx, b.ID, b.conn, []store.Repository{r}); err != nil {
+		return err
+	}
+	return s.publish(ctx, b, fmt.Sprintf("The repository %s was added at %s.", r.Name, path.Join(b.WorkspaceRoot, r.Name)))
+}
+
+func (s *Service) publish(ctx context.Context, b box, news string) error {
+	if err := s.writeManifest(ctx, b); err != nil {
+		return err
+	}
+	if _, err := link.Tell.Call(ctx, b.conn, news); err != nil {
+		return err
+	}
+	return s.sessions.Notice(ctx, b.ID, news)
+}
+
+// Remove takes a repository out of a running session. The user's folder is never touched.
+func (s *Service) Remove(ctx context.Context, sessionID, name string, force bool) error {
+	b, unlock, err := s.lockedBox(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	r, err := s.store.Repository(ctx, sessionID, name)
+	if err != nil {
+		return err
+	}
+	if r.State != schema.RepositoryReady { // It never arrived, so a directory of that name is not its.
+		return s.drop(ctx, b, r)
+	}
+	if !force {
+		// Otherwise the agent could write something between the check and the removal.
+		release, err := link.Hold(ctx, b.conn, func() { progress.Step(ctx, "Waiting for the turn to end") })
+		if err != nil {
+			return err
+		}
+		defer release()
+		if err := s.refuseIfUnsaved(ctx, b, r); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// The row goes first. With the directory gone and the row left, a pull would offer to delete every file.
+	ctx = context.WithoutCancel(ctx)
+	if err := s.drop(ctx, b, r); err != nil {
+		return err
+	}
+	if _, err := link.RemoveRepository.Call(ctx, b.conn, name); err != nil {
+		return fmt.Errorf("%s is no longer part of the session, but its directory is still in the box: %w", name, err)
+	}
+	return s.publish(ctx, b, fmt.Sprintf("The repository %s was removed from the workspace.", name))
+}
+
+func (s *Service) refuseIfUnsaved(ctx context.Context, b box, r store.Repository) error {
+	rows, err := s.refresh(ctx, b.ID, b.conn, []store.Repository{r})
+	if lines := atRisk(rows); err == nil && len(lines) > 0 {
+		return schema.Errorf(schema.KindUnsavedWork, "%s has work that exists only in the box", r.Name).
+			WithItems(lines).WithHint("Pull or push it first, or force the removal.")
+	}
+	return err
+}
+
+// drop removes all that the host and the gate keep of a repository.
+func (s *Service) drop(ctx context.Context, b box, r store.Repository) error {
+	if err := s.forget(ctx, b.Session, r); err != nil {
+		return err
+	}
+	if r.Route != "" {
+		return s.sessions.ConfigureGate(ctx, b.ID)
+	}
+	return s.Collect(ctx)
+}

@@ -1,0 +1,193 @@
+package repos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/scan"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/repos/gitdir"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+// includeFile names, in the syntax of .gitignore, the ignored files of a repository that are copied all the same.
+const includeFile = ".worktreeinclude"
+
+// copyFolder copies one of the user's folders and stores what was copied as its base.
+func (s *Service) copyFolder(ctx context.Context, b box, r store.Repository, report reporter) (store.RepositoryStatus, error) {
+	var status store.RepositoryStatus
+	release, err := s.contents.Hold()
+	if err != nil {
+		return status, err
+	}
+	defer release()
+	batch, err := s.contents.NewBatch()
+	if err != nil {
+		return status, err
+	}
+	defer batch.Abort()
+
+	sender := &sender{scanner: s.scanner, dir: r.Folder, name: r.Name, report: report, contents: s.contents, batch: batch}
+	defer sender.close()
+	if err := sender.send(ctx, b.conn); err != nil {
+		return status, err
+	}
+	// The copy appears in the box only once its base is safe, so no crash leaves one that cannot be pulled.
+	report("Storing the baseline of "+r.Name, 0, 0)
+	if err := batch.Commit(); err != nil {
+		return status, err
+	}
+	if err := s.store.SetFirstBase(ctx, b.ID, r.Name, sender.base); err != nil {
+		return status, err
+	}
+	return sender.finish(ctx)
+}
+
+// sender uploads one directory of the host, reading each file once.
+type sender struct {
+	scanner scan.Scanner
+	dir     string
+	name    string
+	report  reporter
+	// contents and batch are nil if no base is kept.
+	contents diffpull.Contents
+	batch    diffpull.Batch
+
+	upload  *link.Upload
+	folder  *scan.Folder
+	base    diffpull.Tree
+	leftOut scan.LeftOut
+	branch  string
+}
+
+func (s *sender) send(ctx context.Context, conn *link.Conn) error {
+	s.report("Listing the files of "+s.name, 0, 0)
+	listing, err := s.scanner.List(ctx, s.dir)
+	if errors.Is(err, scan.ErrTooManyFiles) {
+		return schema.Errorf(schema.KindLimitExceeded, "%w", err).WithHint("Give a smaller folder, or have git ignore some of it.")
+	}
+	if err != nil {
+		return err
+	}
+	if s.upload, err = link.StartUpload(ctx, conn, link.UploadParams{Repository: s.name, CommitAll: listing.Enclosed}); err != nil {
+		return err
+	}
+	s.folder, s.base, s.leftOut = s.scanner.Open(s.dir, listing), make(diffpull.Tree, len(listing.Paths)), maps.Clone(listing.LeftOut)
+	message := "Copying " + s.name
+	for i, name := range listing.Paths {
+		s.report(message, int64(i), int64(len(listing.Paths)))
+		if err := s.sendFile(ctx, name, s.batch != nil); err != nil {
+			return err
+		}
+	}
+	s.folder.SaveCache()
+	if err := s.sendUnlisted(ctx, listing); err != nil {
+		return err
+	}
+	return s.sendHistory(ctx, listing)
+}
+
+// sendUnlisted sends the empty directories and the included files. They are not in the base, so no pull offers them.
+func (s *sender) sendUnlisted(ctx context.Context, listing scan.Listing) error {
+	unlisted, err := s.scanner.Unlisted(ctx, s.dir, listing)
+	if err != nil {
+		return err
+	}
+	maps.Copy(s.leftOut, unlisted.LeftOut)
+	for _, name := range unlisted.Directories {
+		s.upload.Directory(name)
+	}
+	included, err := s.included(ctx, listing)
+	if err != nil {
+		return err
+	}
+	for _, name := range included {
+		if err := s.sendFile(ctx, name, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sender) included(ctx context.Context, listing scan.Listing) ([]string, error) {
+	tops := listing.Repositories
+	if listing.Enclosed {
+		tops = append([]string{"."}, tops...)
+	}
+	var names []string
+	for _, top := range tops {
+		dir := filepath.Join(s.dir, top)
+		rules := filepath.Join(dir, includeFile)
+		if listing.Enclosed && top == "." {
+			// Git reads the patterns as relative to the top of the repository, so that is where the file belongs.
+			up, err := s.scanner.Git.Line(ctx, dir, "rev-parse", "--show-cdup")
+			if err != nil {
+				return nil, err
+			}
+			rules = filepath.Join(dir, up, includeFile)
+		}
+		if info, err := os.Lstat(rules); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		listed, err := s.scanner.Git.Output(ctx, dir, "", "ls-files", "-z", "--others", "--ignored", "--exclude-from="+rules)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range scan.Fields(listed) {
+			name = path.Join(top, name)
+			if _, sent := slices.BinarySearch(listing.Paths, name); !sent && !listing.LeftOut.Covers(name) {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
+
+func (s *sender) sendHistory(ctx context.Context, listing scan.Listing) error {
+	s.report("Copying the history of "+s.name, 0, 0)
+	git := s.scanner.Git
+	if listing.Enclosed {
+		if err := gitdir.ExportEmpty(ctx, git, s.dir, gitSink{s.upload, ".git"}); err != nil {
+			return err
+		}
+	}
+	for _, top := range listing.Repositories {
+		dir := filepath.Join(s.dir, top)
+		if err := gitdir.Export(ctx, git, dir, gitSink{s.upload, path.Join(top, ".git")}); err != nil {
+			return fmt.Errorf("copy the history of %s: %w", dir, err)
+		}
+	}
+	if listing.Enclosed || slices.Contains(listing.Repositories, ".") {
+		head, _ := git.Line(ctx, s.dir, "symbolic-ref", "--quiet", "HEAD") // It fails if HEAD is detached.
+		s.branch = strings.TrimPrefix(head, "refs/heads/")
+	}
+	return nil
+}
+
+// finish puts the directory in place.
+func (s *sender) finish(ctx context.Context) (store.RepositoryStatus, error) {
+	if err := ctx.Err(); err != nil {
+		return store.RepositoryStatus{}, err
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(s.leftOut)) {
+		lines = append(lines, printable(name)+": "+printable(s.leftOut[name]))
+	}
+	return store.RepositoryStatus{LeftOut: abridged(lines), Work: store.Work{Branch: s.branch}}, s.upload.Finish()
+}
+
+func (s *sender) close() {
+	if s.upload != nil {
+		s.upload.Close()
+	}
+}

@@ -1,0 +1,20 @@
+package gitdir
+
+import _ "embed" // for the filter
+
+// lfsFilter stands in for git-lfs. Without a filter, every LFS file would show as changed and be committed whole.
+//
+//go:embed lfs-filter.sh
+var lfsFilter string
+
+const (
+	lfsFilterName = "berth-lfs"
+	lfsCommand    = `sh "$(git rev-parse --git-common-dir)/` + lfsFilterName + `" `
+)
+
+// An image that has git-lfs sets filter.lfs.process, which git prefers to these.
+var lfsSettings = config{
+	{"filter", "lfs", "clean", lfsCommand + "clean"},
+	{"filter", "lfs", "smudge", lfsCommand + "smudge"},
+	{"filter", "lfs", "required", "true"},
+}
