@@ -1,0 +1,221 @@
+// Package acp drives one agent over the Agent Client Protocol, and turns what it says into Berth's events.
+// It uses the SDK's types but not its connection, which closes on a burst of updates or a line over 10 MiB.
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os/exec"
+	"sync"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+const (
+	// Version 2 is a draft in which a prompt's reply no longer ends the turn.
+	protocolVersion = 1
+	startPatience   = 3 * time.Minute
+	// cancelPatience is how long an agent has to end a cancelled turn before it is killed, with its commands.
+	cancelPatience   = 800 * time.Millisecond
+	codeAuthRequired = -32000
+)
+
+// Config says how to run an agent.
+type Config struct {
+	Launch link.Launch
+	Dir    string
+	// Conversation is the one to reload, if any.
+	Conversation string
+	// Command makes the program, which dies when the context ends.
+	Command func(context.Context) *exec.Cmd
+	Started func(pid int)
+	// Record may block until its context ends, which pauses the agent.
+	Record func(context.Context, schema.Event)
+	Ask    func(context.Context, schema.Question) (schema.Answer, error)
+}
+
+// Agent is a running agent with one conversation.
+type Agent struct {
+	config       Config
+	process      *process
+	conn         *jsonrpc2.Conn
+	conversation sdk.SessionId
+	reloaded     bool
+
+	mu sync.Mutex
+	// live is false while a reloaded conversation is replayed, which the transcript has already.
+	live bool
+	// turn is nil between turns.
+	turn    context.Context
+	asking  int
+	tools   map[string]schema.ToolCall
+	options []sdk.SessionConfigOption
+}
+
+// Start runs the agent and opens or reloads its conversation.
+func Start(ctx context.Context, config Config) (*Agent, error) {
+	p, err := startProcess(config)
+	if err != nil {
+		return nil, schema.Errorf(schema.KindAgentFailed, "the agent could not start: %w", err).
+			WithHint("Check that the box's image has the agent's command.")
+	}
+	a := &Agent{config: config, process: p, tools: map[string]schema.ToolCall{}}
+	a.conn = jsonrpc2.NewConn(context.Background(), p, handler{a}, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+	patience, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	// A write to an agent that does not read would not notice the context.
+	defer context.AfterFunc(patience, p.kill)()
+	if err = a.open(patience); err == nil {
+		return a, nil
+	}
+	a.Close()
+	_, answered := errors.AsType[*jsonrpc2.Error](err)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case schema.IsKind(err, schema.KindInvalidParams):
+		return nil, err
+	case patience.Err() != nil:
+		return nil, schema.Errorf(schema.KindAgentFailed, "the agent did not answer within %v", startPatience).
+			WithHint("Check that its command speaks ACP on standard input and output.")
+	case answered:
+		return nil, schema.Errorf(schema.KindAgentFailed, "the agent refused to start: %s", describe(err))
+	default:
+		return nil, schema.Errorf(schema.KindAgentFailed, "the agent exited while starting %s", p.obituary())
+	}
+}
+
+func (a *Agent) open(ctx context.Context) error {
+	var hello sdk.InitializeResponse
+	err := a.conn.Call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
+		ProtocolVersion: protocolVersion,
+		ClientInfo:      &sdk.Implementation{Name: "berth", Version: fmt.Sprint(schema.ProtocolVersion)},
+		ClientCapabilities: sdk.ClientCapabilities{
+			Elicitation: &sdk.ElicitationCapabilities{Form: &sdk.ElicitationFormCapabilities{}},
+			Session:     &sdk.ClientSessionCapabilities{Notices: &sdk.NoticeCapabilities{}},
+		},
+	}, &hello)
+	if err != nil {
+		return err
+	}
+	meta := sdk.Meta{}
+	for name, value := range a.config.Launch.SessionMeta {
+		if meta[name], err = json.Marshal(value); err != nil {
+			return err
+		}
+	}
+	var opened sdk.LoadSessionResponse
+	if a.conversation = sdk.SessionId(a.config.Conversation); a.conversation != "" && hello.AgentCapabilities.LoadSession {
+		err := a.conn.Call(ctx, sdk.AgentMethodSessionLoad,
+			sdk.LoadSessionRequest{SessionId: a.conversation, Cwd: a.config.Dir, McpServers: []sdk.McpServer{}, Meta: meta}, &opened)
+		a.reloaded = err == nil
+	}
+	if !a.reloaded {
+		var created sdk.NewSessionResponse
+		err := a.conn.Call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: a.config.Dir, McpServers: []sdk.McpServer{}, Meta: meta}, &created)
+		if err != nil {
+			return err
+		}
+		a.conversation, opened.Modes, opened.ConfigOptions = created.SessionId, created.Modes, created.ConfigOptions
+	}
+	a.mu.Lock()
+	a.live, a.options = true, opened.ConfigOptions
+	a.mu.Unlock()
+	return a.applyChoices(ctx, opened.Modes)
+}
+
+// Conversation is the agent's own id for the conversation.
+func (a *Agent) Conversation() string { return string(a.conversation) }
+
+// Reloaded reports whether the agent has the history of the conversation that it was asked to reload.
+func (a *Agent) Reloaded() bool { return a.reloaded }
+
+// Briefing is that of the launch.
+func (a *Agent) Briefing() string { return a.config.Launch.Briefing }
+
+// Alive reports whether the agent can take a prompt.
+func (a *Agent) Alive() bool {
+	select {
+	case <-a.process.exited:
+		return false
+	case <-a.conn.DisconnectNotify():
+		return false
+	default:
+		return a.process.alive.Err() == nil
+	}
+}
+
+// Close ends the agent and all that it started.
+func (a *Agent) Close() {
+	a.process.end(exitPatience)
+	<-a.conn.DisconnectNotify()
+}
+
+// Prompt runs one turn, until the agent ends it or ctx ends.
+func (a *Agent) Prompt(ctx context.Context, preamble, prompt string) schema.TurnOutcome {
+	turn, endTurn := context.WithCancel(ctx)
+	a.mu.Lock()
+	a.turn = turn
+	a.mu.Unlock()
+	defer a.finishTurn(turn, endTurn)
+
+	blocks := []sdk.ContentBlock{sdk.TextBlock(prompt)}
+	if preamble != "" {
+		blocks = []sdk.ContentBlock{sdk.TextBlock(preamble + "\n\n"), blocks[0]}
+	}
+	sent, answered := make(chan struct{}), make(chan struct{})
+	defer context.AfterFunc(ctx, func() { a.cancel(sent, answered) })()
+	var response sdk.PromptResponse
+	reply, err := a.conn.DispatchCall(context.Background(), sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: a.conversation, Prompt: blocks})
+	close(sent)
+	if err == nil {
+		err = reply.Wait(context.Background(), &response)
+	}
+	close(answered)
+	if err != nil {
+		return a.failure(err)
+	}
+	if usage := response.Usage; usage != nil {
+		a.config.Record(turn, schema.Event{Kind: schema.EventUsage, Usage: &schema.Usage{InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens}})
+	}
+	if response.StopReason == "" {
+		response.StopReason = sdk.StopReasonEndTurn
+	}
+	return schema.TurnOutcome{StopReason: schema.StopReason(clip(string(response.StopReason), maxLabel))}
+}
+
+func (a *Agent) cancel(sent, answered <-chan struct{}) {
+	go func() {
+		<-sent
+		_ = a.conn.Notify(context.Background(), sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: a.conversation})
+	}()
+	select {
+	case <-answered:
+	case <-time.After(cancelPatience):
+		a.process.kill()
+	}
+}
+
+// finishTurn withdraws open questions, and fails the tool calls that the agent left unfinished.
+func (a *Agent) finishTurn(turn context.Context, endTurn func()) {
+	endTurn()
+	a.mu.Lock()
+	unfinished := a.tools
+	a.turn, a.tools = nil, map[string]schema.ToolCall{}
+	a.mu.Unlock()
+	for _, call := range unfinished {
+		if call.Status == schema.StepPending || call.Status == schema.StepRunning {
+			call.Status = schema.StepFailed
+			a.config.Record(turn, schema.Event{Kind: schema.EventTool, Tool: &call})
+		}
+	}
+}

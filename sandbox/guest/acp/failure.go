@@ -1,0 +1,60 @@
+package acp
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"example.com/berth/schema"
+)
+
+// errorData is what agents are known to put in an error's data.
+type errorData struct {
+	ErrorKind string `json:"errorKind"`
+	Details   string `json:"details"`
+}
+
+func dataOf(err *jsonrpc2.Error) (data errorData) {
+	if err.Data != nil {
+		_ = json.Unmarshal(*err.Data, &data)
+	}
+	return data
+}
+
+func describe(err error) string {
+	refusal, ok := errors.AsType[*jsonrpc2.Error](err)
+	if !ok {
+		return clip(err.Error(), stderrKept)
+	}
+	if details := dataOf(refusal).Details; details != "" {
+		return clip(refusal.Message+": "+details, stderrKept)
+	}
+	return clip(refusal.Message, stderrKept)
+}
+
+// failure names the cause of a prompt that got no proper reply.
+func (a *Agent) failure(err error) schema.TurnOutcome {
+	outcome := func(cause schema.Cause, text string) schema.TurnOutcome {
+		return schema.TurnOutcome{StopReason: schema.StopError, Cause: cause, Text: text}
+	}
+	refusal, answered := errors.AsType[*jsonrpc2.Error](err)
+	if answered {
+		switch kind := dataOf(refusal).ErrorKind; {
+		case refusal.Code == codeAuthRequired || refusal.Code == http.StatusUnauthorized || kind == "authentication_failed":
+			return outcome(schema.CauseAuthentication, "The provider rejected the credential (authentication failed): "+describe(err)+
+				"\nConnect the agent again with `berth connect`, then send the prompt again.")
+		case refusal.Code == http.StatusTooManyRequests || kind == "rate_limit":
+			return outcome(schema.CauseRateLimit, "The provider's rate limit was reached: "+describe(err)+"\nWait, then send the prompt again.")
+		case kind != "":
+			return outcome(schema.CauseAgentError, "The agent failed: "+describe(err))
+		}
+	}
+	// An agent that cannot say what went wrong may be half dead, as an adapter is whose engine was killed.
+	a.Close()
+	if answered {
+		return outcome(schema.CauseAgentError, "The agent failed, and starts again with the next prompt: "+describe(err))
+	}
+	return outcome(schema.CauseAgentCrashed, "The agent crashed, and starts again with the next prompt "+a.process.obituary())
+}

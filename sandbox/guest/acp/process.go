@@ -1,0 +1,143 @@
+package acp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"example.com/berth/sandbox/guest/workspace"
+)
+
+const (
+	// maxLine is far above what agents send: an edit can carry the whole file twice.
+	maxLine = 256 << 20
+	// exitPatience lets an agent save its history after its input has ended.
+	exitPatience = 3 * time.Second
+	stderrKept   = 2000
+)
+
+// process is the agent's program, as a stream of JSON-RPC messages, one on each line.
+type process struct {
+	pid    int
+	stdin  io.WriteCloser
+	stdout *os.File
+	lines  *bufio.Scanner
+	stderr tail
+	// alive ends when the program is told to die.
+	alive context.Context
+	kill  context.CancelFunc
+	// exit is set before exited is closed.
+	exit   error
+	exited chan struct{}
+}
+
+func startProcess(config Config) (*process, error) {
+	p := &process{exited: make(chan struct{})}
+	p.alive, p.kill = context.WithCancel(context.Background())
+	cmd := config.Command(p.alive)
+	// Not StdoutPipe: Wait would close that with the agent's last lines unread.
+	stdout, childOut, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childOut.Close()
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childOut, &p.stderr, 100*time.Millisecond
+	if p.stdin, err = cmd.StdinPipe(); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		_ = stdout.Close()
+		return nil, err
+	}
+	p.pid, p.stdout, p.lines = cmd.Process.Pid, stdout, bufio.NewScanner(stdout)
+	p.lines.Buffer(nil, maxLine)
+	config.Started(p.pid)
+	go func() {
+		p.exit = cmd.Wait()
+		// What it leaves behind would hold the pipe open and hide its death.
+		workspace.KillTree(p.pid)
+		close(p.exited)
+		time.AfterFunc(exitPatience, func() { _ = stdout.Close() })
+	}()
+	return p, nil
+}
+
+// ReadObject skips lines that are not messages, such as a banner.
+func (p *process) ReadObject(message any) error {
+	for p.lines.Scan() {
+		if line := bytes.TrimSpace(p.lines.Bytes()); isMessage(line) && json.Unmarshal(line, message) == nil {
+			return nil
+		}
+	}
+	return errors.Join(io.EOF, p.lines.Err())
+}
+
+// isMessage keeps from jsonrpc2 the JSON that would make it close the connection.
+func isMessage(line []byte) bool {
+	var shape struct {
+		Method        string
+		ID            *jsonrpc2.ID
+		Result, Error json.RawMessage
+	}
+	if !bytes.HasPrefix(line, []byte("{")) || json.Unmarshal(line, &shape) != nil {
+		return false
+	}
+	return shape.Method != "" || (shape.ID != nil && (shape.Result != nil || shape.Error != nil))
+}
+
+func (p *process) WriteObject(message any) error { return json.NewEncoder(p.stdin).Encode(message) }
+
+func (p *process) Close() error { return p.stdin.Close() }
+
+// end returns once the program and its children are gone.
+func (p *process) end(patience time.Duration) {
+	_ = p.stdin.Close()
+	select {
+	case <-p.exited:
+	case <-time.After(patience):
+	}
+	p.kill()
+	<-p.exited
+}
+
+// obituary says how a program that has ended did so.
+func (p *process) obituary() string {
+	how := "exit status 0"
+	if p.exit != nil {
+		how = p.exit.Error()
+	}
+	if last := p.stderr.String(); last != "" {
+		return fmt.Sprintf("(%s). Its last output:\n%s", how, last)
+	}
+	return "(" + how + ")."
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, data...)
+	t.data = t.data[max(0, len(t.data)-stderrKept):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(string(t.data))
+}

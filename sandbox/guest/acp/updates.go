@@ -1,0 +1,187 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/sourcegraph/jsonrpc2"
+
+	"example.com/berth/schema"
+)
+
+// What one event keeps of an update. Text and thoughts are never cut.
+const (
+	maxLabel  = 1000
+	maxInput  = 16 << 10
+	maxOutput = 128 << 10
+	maxEdit   = 64 << 10
+	maxEdits  = 16
+	maxItems  = 200
+)
+
+type handler struct{ *Agent }
+
+// Handle runs on the read loop, so updates keep their order and all come before the reply that follows them.
+func (h handler) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	params := orEmpty(request.Params)
+	if request.Notif {
+		var notification sdk.SessionNotification
+		if request.Method == sdk.ClientMethodSessionUpdate && json.Unmarshal(params, &notification) == nil {
+			h.update(notification.Update)
+		}
+		return
+	}
+	go func() {
+		result, err := h.serve(request.Method, params)
+		if err != nil {
+			_ = conn.ReplyWithError(ctx, request.ID, err)
+			return
+		}
+		_ = conn.Reply(ctx, request.ID, result)
+	}()
+}
+
+func (a *Agent) update(update sdk.SessionUpdate) {
+	if update.ConfigOptionUpdate != nil {
+		a.setOptions(update.ConfigOptionUpdate.ConfigOptions)
+		return
+	}
+	a.mu.Lock()
+	var event schema.Event
+	if a.live {
+		event = a.translate(update)
+	}
+	ctx := cmp.Or(a.turn, a.process.alive)
+	a.mu.Unlock()
+	if event.Kind != "" {
+		a.config.Record(ctx, event)
+	}
+}
+
+// translate returns the zero Event for an update that the transcript has no use for. The lock is held.
+func (a *Agent) translate(update sdk.SessionUpdate) schema.Event {
+	switch {
+	case update.AgentMessageChunk != nil:
+		return schema.Event{Kind: schema.EventText, Text: blockText(update.AgentMessageChunk.Content)}
+	case update.AgentThoughtChunk != nil:
+		return schema.Event{Kind: schema.EventThought, Text: blockText(update.AgentThoughtChunk.Content)}
+	case update.ToolCall != nil:
+		call := update.ToolCall
+		return a.toolEvent(toolPatch{call.ToolCallId, call.Title, call.Kind, call.Status, call.RawInput, call.RawOutput, call.Content, call.Locations})
+	case update.ToolCallUpdate != nil:
+		call := update.ToolCallUpdate
+		return a.toolEvent(toolPatch{
+			call.ToolCallId, orEmpty(call.Title.Ptr()), orEmpty(call.Kind.Ptr()), orEmpty(call.Status.Ptr()),
+			orEmpty(call.RawInput.Ptr()), orEmpty(call.RawOutput.Ptr()), orEmpty(call.Content.Ptr()), orEmpty(call.Locations.Ptr()),
+		})
+	case update.Plan != nil:
+		event := schema.Event{Kind: schema.EventPlan}
+		for _, entry := range first(update.Plan.Entries, maxItems) {
+			event.Plan = append(event.Plan, schema.PlanStep{Text: clip(entry.Content, maxLabel), Status: status(string(entry.Status))})
+		}
+		return event
+	case update.UsageUpdate != nil:
+		usage, cost := update.UsageUpdate, orEmpty(update.UsageUpdate.Cost)
+		return schema.Event{Kind: schema.EventUsage, Usage: &schema.Usage{
+			ContextUsed: usage.Used, ContextSize: usage.Size, Cost: cost.Amount, Currency: clip(cost.Currency, maxLabel),
+		}}
+	case update.Notice != nil:
+		text := strings.TrimSpace(update.Notice.Title + "\n" + orEmpty(update.Notice.Description))
+		return schema.Event{Kind: schema.EventNotice, Text: "The agent says: " + clip(text, maxInput)}
+	}
+	return schema.Event{}
+}
+
+// toolPatch is what a call's first message and its updates have in common. Empty fields are unchanged.
+type toolPatch struct {
+	id            sdk.ToolCallId
+	title         string
+	kind          sdk.ToolKind
+	status        sdk.ToolCallStatus
+	input, output json.RawMessage
+	content       []sdk.ToolCallContent
+	locations     []sdk.ToolCallLocation
+}
+
+func (a *Agent) toolEvent(patch toolPatch) schema.Event {
+	id := clip(string(patch.id), maxLabel)
+	known := a.tools[id]
+	call := schema.ToolCall{
+		ID:     id,
+		Title:  cmp.Or(clip(patch.title, maxLabel), known.Title),
+		Kind:   cmp.Or(clip(string(patch.kind), maxLabel), known.Kind, "other"),
+		Status: status(cmp.Or(string(patch.status), string(known.Status))),
+	}
+	a.tools[id] = call
+	if input := string(patch.input); input != "{}" && input != "null" {
+		call.Input = clip(input, maxInput)
+	}
+	output := contentText(patch.content)
+	if output == "" && json.Unmarshal(patch.output, &output) != nil {
+		output = string(patch.output)
+	}
+	call.Output = clip(output, maxOutput)
+	for _, location := range first(patch.locations, maxItems) {
+		call.Paths = append(call.Paths, clip(location.Path, maxLabel))
+	}
+	for _, content := range patch.content {
+		if diff := content.Diff; diff != nil && len(call.Edits) < maxEdits {
+			call.Edits = append(call.Edits, schema.ToolEdit{
+				Path: clip(diff.Path, maxLabel), OldText: clip(orEmpty(diff.OldText), maxEdit), NewText: clip(diff.NewText, maxEdit),
+			})
+		}
+	}
+	unchanged := call.Title == known.Title && call.Kind == known.Kind && call.Status == known.Status
+	if unchanged && call.Input == "" && call.Output == "" && call.Paths == nil && call.Edits == nil {
+		return schema.Event{}
+	}
+	return schema.Event{Kind: schema.EventTool, Tool: &call}
+}
+
+func status(acp string) schema.StepStatus {
+	switch status := schema.StepStatus(acp); status {
+	case "in_progress":
+		return schema.StepRunning
+	case schema.StepRunning, schema.StepCompleted, schema.StepFailed:
+		return status
+	default:
+		return schema.StepPending
+	}
+}
+
+func contentText(contents []sdk.ToolCallContent) string {
+	var texts []string
+	for _, content := range contents {
+		if content.Content != nil {
+			texts = append(texts, blockText(content.Content.Content))
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+func blockText(block sdk.ContentBlock) string {
+	switch {
+	case block.Text != nil:
+		return block.Text.Text
+	case block.ResourceLink != nil:
+		return block.ResourceLink.Uri
+	case block.Image != nil:
+		return "[an image]"
+	default:
+		return "[an attachment]"
+	}
+}
+
+// clip cuts the middle, since a command's verdict is usually at its end.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(fmt.Sprintf("%s\n[%d bytes cut]\n%s", text[:limit/2], len(text)-limit, text[len(text)-limit/2:]), "")
+}
+
+func first[T any](items []T, limit int) []T { return items[:min(len(items), limit)] }

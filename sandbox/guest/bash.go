@@ -1,0 +1,96 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"example.com/berth/schema"
+)
+
+const (
+	// maxArgument is below Linux's limit on one argument. A longer prompt goes through a file.
+	maxArgument = 100 << 10
+	// maxPipe is the most that a pipe can hold.
+	maxPipe = 1 << 20
+)
+
+// runBash is a turn of the shell agent. Jobs that the prompt leaves in the background go on, unheard.
+func (s *supervisor) runBash(ctx context.Context, script string) schema.TurnOutcome {
+	args := []string{"-c", "--", script}
+	if len(script) > maxArgument {
+		path, err := s.writeScript(script)
+		defer os.Remove(path)
+		if err != nil {
+			return failed(schema.CauseAgentError, "The prompt could not be written to a file: %v.", err)
+		}
+		args = []string{path}
+	}
+	output, input, err := os.Pipe()
+	if err != nil {
+		return failed(schema.CauseAgentError, "bash could not start: %v.", err)
+	}
+	cmd := s.workspace.Command(ctx, s.workspace.Root, "bash", args...)
+	cmd.Stdout, cmd.Stderr = input, input
+	// So that the command can open /dev/stdout and /dev/stderr.
+	_ = input.Chown(s.workspace.UID, s.workspace.GID)
+	err = cmd.Start()
+	_ = input.Close()
+	if err != nil {
+		_ = output.Close()
+		return failed(schema.CauseAgentError, "bash could not start: %v.", err)
+	}
+	sacrificeFirst(cmd.Process.Pid)
+	exited := make(chan error, 1)
+	go func() {
+		err := cmd.Wait()
+		_ = output.SetReadDeadline(time.Now())
+		exited <- err
+	}()
+	text := &textWriter{record: func(text string) {
+		s.recorder.recordOutput(ctx, schema.Event{Kind: schema.EventText, Text: text})
+	}}
+	_, readErr := io.Copy(text, output)
+	err = <-exited
+	if errors.Is(readErr, os.ErrDeadlineExceeded) {
+		// All that bash wrote is in the pipe by now, but a background job may keep it open for good.
+		_ = output.SetReadDeadline(time.Time{})
+		drain(text, output)
+	}
+	text.flush()
+	go func() {
+		_, _ = io.Copy(io.Discard, output)
+		_ = output.Close()
+	}()
+	if err != nil {
+		return failed(schema.CauseExitStatus, "The command failed: %v.", err)
+	}
+	return schema.TurnOutcome{StopReason: schema.StopEndTurn}
+}
+
+func (s *supervisor) writeScript(script string) (string, error) {
+	file, err := os.CreateTemp("", "prompt-*.sh")
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(script)
+	return file.Name(), errors.Join(err, file.Close(), s.workspace.Own(file.Name()))
+}
+
+// textWriter passes output on in whole characters.
+type textWriter struct {
+	record  func(string)
+	partial string
+}
+
+func (w *textWriter) Write(data []byte) (int, error) {
+	text := w.partial + string(data)
+	whole := wholeRunes(text)
+	w.record(text[:whole])
+	w.partial = text[whole:]
+	return len(data), nil
+}
+
+func (w *textWriter) flush() { w.record(w.partial) }

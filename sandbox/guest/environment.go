@@ -1,0 +1,91 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+const (
+	agentUser = "agent"
+	systemCAs = "/etc/ssl/certs/ca-certificates.crt"
+	caBundle  = "/etc/berth-ca-bundle.pem"
+)
+
+// nobodyInParticular lets the agent commit when the user has no git identity anywhere.
+var nobodyInParticular = schema.GitAuthor{Name: "Berth agent", Email: "agent@berth.invalid"}
+
+func openWorkspace(root string) (*workspace.Workspace, error) {
+	account, err := user.Lookup(agentUser)
+	if err != nil {
+		return nil, fmt.Errorf("the image needs a user named %q, as Berth's own has: %w", agentUser, err)
+	}
+	w := &workspace.Workspace{Root: root, Home: account.HomeDir}
+	w.UID, _ = strconv.Atoi(account.Uid)
+	w.GID, _ = strconv.Atoi(account.Gid)
+	w.SetEnv(baseEnv())
+	return w, w.Own(root)
+}
+
+func baseEnv() []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BERTH_") })
+	env = append(env, "USER="+agentUser, "LOGNAME="+agentUser, "SHELL=/bin/bash", "GIT_TERMINAL_PROMPT=0")
+	const local = "localhost,127.0.0.1,::1,berth"
+	for name, value := range map[string]string{"http_proxy": "http://" + link.GateAddress, "https_proxy": "http://" + link.GateAddress, "no_proxy": local} {
+		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
+	}
+	return env
+}
+
+// setUp gives the agent's user its environment and its files.
+func setUp(w *workspace.Workspace, config link.GuestConfig) error {
+	env := baseEnv()
+	if config.ExtraCAs != "" {
+		system, _ := os.ReadFile(systemCAs)
+		if err := os.WriteFile(caBundle, append(system, "\n"+config.ExtraCAs...), 0o644); err != nil {
+			return err
+		}
+		for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"} {
+			env = append(env, name+"="+caBundle)
+		}
+	}
+	author := nobodyInParticular
+	if config.GitAuthor != nil {
+		// Variables win over a repository's own configuration.
+		author = *config.GitAuthor
+		env = append(env, "GIT_AUTHOR_NAME="+author.Name, "GIT_AUTHOR_EMAIL="+author.Email,
+			"GIT_COMMITTER_NAME="+author.Name, "GIT_COMMITTER_EMAIL="+author.Email)
+	}
+	w.SetEnv(env)
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
+	err := addHomeFile(w, ".gitconfig", fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n", quote(author.Name), quote(author.Email)))
+	for name, content := range config.Agent.HomeFiles {
+		err = errors.Join(err, addHomeFile(w, name, content))
+	}
+	return err
+}
+
+func addHomeFile(w *workspace.Workspace, name, content string) error {
+	path := filepath.Join(w.Home, name)
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	err := os.WriteFile(path, []byte(content), 0o644)
+	for ; err == nil && len(path) >= len(w.Home) && path != "/"; path = filepath.Dir(path) {
+		err = w.Own(path)
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+// Package guest is the supervisor in a box. It owns whatever must outlive the editor: the agent,
+// the prompt queue and the journal. It runs as root, and the agent does not.
+package guest
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/berth/sandbox/guest/files"
+	"example.com/berth/sandbox/guest/journal"
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// stopLinger is how long a stopped guest waits for its container to be stopped, in case the server dies first.
+const stopLinger = 15 * time.Second
+
+// Places are the arguments of link.GuestCommand.
+type Places struct {
+	Box           string
+	WorkspaceRoot string
+	StateDir      string
+	ControlSocket string
+	GateSocket    string
+}
+
+type guest struct {
+	Places
+	workspace *workspace.Workspace
+	journal   *journal.Journal
+	memory    *memory
+	questions *questions
+	agent     *supervisor
+	queue     *queue
+	exit      func()
+}
+
+// Run serves until ctx ends or a server stops the guest.
+func Run(ctx context.Context, places Places) error {
+	ctx, exit := context.WithCancel(ctx)
+	defer exit()
+	g, err := newGuest(places, exit)
+	if err != nil {
+		return err
+	}
+	defer g.journal.Close()
+	if err := relayToGate(ctx, places.GateSocket); err != nil {
+		return err
+	}
+	control, err := link.Listen(ctx, places.ControlSocket)
+	if err != nil {
+		return err
+	}
+	mux := g.routes()
+	link.AcceptAll(control, func(conn net.Conn) { link.Accept(conn, mux) })
+	g.queue.stop(interrupted)
+	g.agent.close()
+	return nil
+}
+
+func newGuest(places Places, exit func()) (*guest, error) {
+	g := &guest{Places: places, exit: exit}
+	if err := os.Chmod(places.StateDir, 0o700); err != nil {
+		return nil, err
+	}
+	var err error
+	if g.workspace, err = openWorkspace(places.WorkspaceRoot); err != nil {
+		return nil, err
+	}
+	if g.journal, err = journal.Open(filepath.Join(places.StateDir, "journal")); err != nil {
+		return nil, err
+	}
+	g.memory = loadMemory(filepath.Join(places.StateDir, "memory.json"))
+	recap := &recap{path: filepath.Join(places.StateDir, "recap")}
+	recorder := &recorder{journal: g.journal}
+	g.questions = &questions{recorder: recorder}
+	g.agent = newSupervisor(g.workspace, recorder, g.questions, g.memory, recap)
+	g.queue = &queue{recorder: recorder, memory: g.memory, run: g.agent.runTurn}
+	return g, nil
+}
+
+func (g *guest) routes() *link.Mux {
+	mux := &link.Mux{}
+	link.Hello.Handle(mux, func(context.Context, link.None) (link.Identity, error) {
+		return link.Identity{Box: g.Box, WorkspaceRoot: g.WorkspaceRoot, Journal: g.journal.End()}, nil
+	})
+	link.ReadJournal.Handle(mux, g.journal.Read)
+	link.JournalEnd.Handle(mux, func(context.Context, link.None) (link.Position, error) { return g.journal.End(), nil })
+	link.Stop.Handle(mux, g.stop)
+	link.Configure.Handle(mux, g.configure)
+	link.StartAgent.Handle(mux, func(ctx context.Context, _ link.None) (schema.AgentOffer, error) { return g.agent.start(ctx) })
+	link.Enqueue.Handle(mux, func(_ context.Context, turn link.Turn) (link.None, error) { return link.None{}, g.queue.add(turn) })
+	link.Cancel.Handle(mux, func(ctx context.Context, _ link.None) (bool, error) { return g.queue.cancel(ctx), nil })
+	link.HoldQueue.Handle(mux, g.queue.hold)
+	link.Answer.Handle(mux, func(_ context.Context, answer schema.Answer) (link.None, error) {
+		return link.None{}, g.questions.answer(answer)
+	})
+	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
+	files.New(g.workspace, filepath.Join(g.StateDir, "files")).Register(mux)
+	return mux
+}
+
+func (g *guest) configure(_ context.Context, config link.GuestConfig) (link.None, error) {
+	g.journal.Trim(config.Stored)
+	if err := g.agent.configure(config); err != nil {
+		return link.None{}, fmt.Errorf("cannot set up the box: %w", err)
+	}
+	return link.None{}, g.queue.open()
+}
+
+func (g *guest) stop(context.Context, link.None) (link.Position, error) {
+	g.queue.stop(cancelled)
+	g.agent.close()
+	time.AfterFunc(stopLinger, g.exit)
+	return g.journal.End(), nil
+}
+
+// relayToGate gives programs a TCP address for the gate's socket.
+func relayToGate(ctx context.Context, socket string) error {
+	listener, err := net.Listen("tcp", link.GateAddress)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go link.AcceptAll(listener, func(conn net.Conn) {
+		gate, err := link.DialSocket(socket)
+		if err != nil {
+			_ = conn.Close()
+			return
+		}
+		link.Join(conn, gate)
+	})
+	return nil
+}

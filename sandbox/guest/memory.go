@@ -1,0 +1,60 @@
+package guest
+
+import (
+	"encoding/json"
+	"os"
+	"sync"
+
+	"example.com/berth/sandbox/atomicfile"
+)
+
+// maxNotes bounds the notes that wait for the next prompt. The oldest go first.
+const maxNotes = 100
+
+// memory is what a restarted guest must know. Queued prompts are not in it: servers send those again.
+type memory struct {
+	path string
+
+	mu    sync.Mutex
+	facts facts
+}
+
+type facts struct {
+	// LastTurn is the latest turn that started. No turn up to it ever runs again.
+	LastTurn   int64  `json:"lastTurn"`
+	LastTurnID string `json:"lastTurnId,omitempty"`
+	// Conversation is the agent's own id for it. It is kept only once a prompt was sent,
+	// because agents cannot load an empty conversation.
+	Conversation string   `json:"conversation,omitempty"`
+	Notes        []string `json:"notes,omitempty"`
+}
+
+func loadMemory(path string) *memory {
+	m := &memory{path: path}
+	if data, err := os.ReadFile(path); err == nil {
+		_ = json.Unmarshal(data, &m.facts)
+	}
+	return m
+}
+
+func (m *memory) read() facts {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.facts
+}
+
+// change holds for this run even if it cannot be saved.
+func (m *memory) change(edit func(*facts)) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	edit(&m.facts)
+	data, err := json.Marshal(m.facts)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(m.path, data)
+}
+
+func (m *memory) addNote(note string) error {
+	return m.change(func(f *facts) { f.Notes = append(f.Notes[max(0, len(f.Notes)+1-maxNotes):], note) })
+}

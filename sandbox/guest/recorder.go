@@ -1,0 +1,114 @@
+package guest
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"example.com/berth/sandbox/guest/journal"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// Agents stream a few characters at a time; an event for each would swamp the database and the editors.
+const (
+	gatherFor   = 20 * time.Millisecond
+	gatherBytes = 32 << 10
+)
+
+// recorder writes events to the journal, stamped with the time and the running turn.
+type recorder struct {
+	journal *journal.Journal
+
+	mu           sync.Mutex
+	turnID       string
+	gatheredKind schema.EventKind
+	gathered     strings.Builder
+}
+
+func (r *recorder) beginTurn(turn link.Turn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
+	r.turnID = turn.ID
+	r.append(schema.Event{Kind: schema.EventPrompt, Text: turn.Prompt})
+}
+
+func (r *recorder) endTurn(id string, outcome schema.TurnOutcome) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
+	r.turnID = id
+	r.append(schema.Event{Kind: schema.EventTurnEnd, StopReason: outcome.StopReason, Cause: outcome.Cause, Text: outcome.Text})
+	r.turnID = ""
+}
+
+func (r *recorder) notice(format string, args ...any) {
+	r.record(schema.Event{Kind: schema.EventNotice, Text: fmt.Sprintf(format, args...)})
+}
+
+// recordOutput is record for what the agent produces: it waits while the journal is full, until ctx ends.
+func (r *recorder) recordOutput(ctx context.Context, event schema.Event) {
+	r.journal.WaitForRoom(ctx)
+	r.record(event)
+}
+
+func (r *recorder) record(event schema.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if event.Kind != r.gatheredKind {
+		r.flush()
+	}
+	if event.Kind != schema.EventText && event.Kind != schema.EventThought {
+		r.append(event)
+		return
+	}
+	r.gatheredKind = event.Kind
+	for text := event.Text; text != ""; {
+		if r.gathered.Len() == 0 {
+			time.AfterFunc(gatherFor, r.flushNow)
+		}
+		piece := text[:wholeRunes(text[:min(len(text), gatherBytes)])]
+		if len(text) <= gatherBytes {
+			piece = text
+		}
+		r.gathered.WriteString(piece)
+		if text = text[len(piece):]; r.gathered.Len() >= gatherBytes-utf8.UTFMax {
+			r.flush()
+		}
+	}
+}
+
+func (r *recorder) flushNow() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
+}
+
+func (r *recorder) flush() {
+	if r.gathered.Len() > 0 {
+		r.append(schema.Event{Kind: r.gatheredKind, Text: r.gathered.String()})
+		r.gathered.Reset()
+	}
+}
+
+func (r *recorder) append(event schema.Event) {
+	event.Time, event.TurnID = schema.FormatTime(time.Now()), r.turnID
+	r.journal.Append(event)
+}
+
+// wholeRunes is the length of text without a character that is cut off at its end.
+func wholeRunes(text string) int {
+	for start := len(text) - 1; start >= 0 && start > len(text)-utf8.UTFMax; start-- {
+		if utf8.RuneStart(text[start]) {
+			if utf8.FullRuneInString(text[start:]) {
+				break
+			}
+			return start
+		}
+	}
+	return len(text)
+}
