@@ -56,7 +56,9 @@ func Run(ctx context.Context, controlSocket, boxSocket string) error {
 		Resolve: func(ctx context.Context, host string) ([]netip.Addr, error) {
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		},
-		Dial: func(ctx context.Context, address string) (net.Conn, error) { return dialer.DialContext(ctx, "tcp", address) },
+		Dial: func(ctx context.Context, address string) (net.Conn, error) {
+			return dialer.DialContext(ctx, "tcp", address)
+		},
 	})
 	fromBox, err := link.Listen(ctx, boxSocket)
 	if err != nil {

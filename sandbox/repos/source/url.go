@@ -101,7 +101,11 @@ func webSource(address string) (Source, error) {
 func nameOfURL(address string) string {
 	name := strings.TrimRight(filepath.ToSlash(address), "/")
 	name = strings.TrimSuffix(name, "/.git")
-	name = name[strings.LastIndexAny(name, "/:")+1:]
+	separators := "/"
+	if IsRemote(address) {
+		separators = "/:"
+	}
+	name = name[strings.LastIndexAny(name, separators)+1:]
 	if decoded, err := url.PathUnescape(name); err == nil && hasScheme(address) {
 		name = decoded
 	}
