@@ -83,6 +83,17 @@ func Differences(base, source Tree) Tree {
 	return differences
 }
 
+// Update sets the changed paths of the tree, and removes those that are absent.
+func (t Tree) Update(changed Tree) {
+	for path, entry := range changed {
+		if entry.Exists() {
+			t[path] = entry
+		} else {
+			delete(t, path)
+		}
+	}
+}
+
 // Reconcile is the three-way plan, free of I/O. Given how the source differs from base and what the target holds
 // at those paths, it returns the changes sorted by path, and the paths on which both sides already agree.
 func Reconcile(base, differences Tree, target map[string]Found) (changes []Change, agreed Tree) {

@@ -94,8 +94,10 @@ func TestALinkMadeAfterTheReviewIsNotWrittenThrough(t *testing.T) {
 func TestAFileThatTheHostIgnoresIsNeitherReadNorOverwritten(t *testing.T) {
 	r := newRig(t, t.TempDir(), files{})
 	r.write(r.host, files{".env": "secret"})
-	r.write(r.box, files{".env": "box"})
 	r.ignored = map[string]bool{".env": true}
+	r.write(r.box, files{".env": "secret"})
+	r.wantPlan(words{})
+	r.write(r.box, files{".env": "box"})
 	r.apply(r.wantPlan(words{".env": "blocked"}), overwrite)
 	r.wantHost(files{".env": "secret"})
 	r.equal("stored contents", len(r.contents), 0)

@@ -103,6 +103,9 @@ func (f *Folder) refuseLinks(arriving Tree, contents Contents) (map[string]strin
 		}
 		pending[f.Traits.fold(name)] = links[name]
 	}
+	if len(links) == 0 {
+		return nil, nil
+	}
 	refused := map[string]string{}
 	err := f.with(func(root *os.Root) error {
 		now, after := linkView{root, f.Traits, nil}, linkView{root, f.Traits, pending}

@@ -3,6 +3,7 @@ package diffpull
 import (
 	"bytes"
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 
 var gitModes = map[Kind]string{File: "100644", Executable: "100755", Link: "120000"}
 
-// Patch returns what `git apply` needs to take path from one entry to another. Neither may be large.
+// Patch returns what `git apply` needs to take path from one entry to another. Large ones must not differ in content.
 func Patch(contents Contents, path string, from, to Entry) ([]byte, error) {
 	if from == to {
 		return nil, nil
@@ -26,13 +27,14 @@ func Patch(contents Contents, path string, from, to Entry) ([]byte, error) {
 		addition, err := Patch(contents, path, Entry{}, to)
 		return slices.Concat(deletion, addition), err
 	}
-	before, err := Read(contents, from)
-	if err != nil {
-		return nil, err
-	}
-	after, err := Read(contents, to)
-	if err != nil {
-		return nil, err
+	var before, after string
+	if from.Hash != to.Hash {
+		var errBefore, errAfter error
+		before, errBefore = Read(contents, from)
+		after, errAfter = Read(contents, to)
+		if err := errors.Join(errBefore, errAfter); err != nil {
+			return nil, err
+		}
 	}
 
 	var patch bytes.Buffer

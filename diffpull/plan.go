@@ -22,13 +22,6 @@ type Pair struct {
 	Guard *Guard
 }
 
-// Guard protects a user's folder from what a box may send.
-type Guard struct {
-	Folder *Folder
-	// Ignored returns those of the paths that the user's git ignores.
-	Ignored func(ctx context.Context, paths []string) (map[string]bool, error)
-}
-
 // Plan is what moving changes from the source to the target would do.
 type Plan struct {
 	Changes []Change
@@ -36,16 +29,19 @@ type Plan struct {
 	Agreed Tree
 }
 
-// Plan compares source, a scan of the source side, with the base. It looks at the target only where those differ.
+// Plan takes the [Differences] of the source side from the base, and looks at the target only at those paths.
 // It stores every content that a review shows, so that what is written later is what was seen. Large files are the
 // exception: they are fetched when they are written, and must have the same hash then.
-func (p Pair) Plan(ctx context.Context, source Tree) (Plan, error) {
-	differences := Differences(p.Base, source)
+func (p Pair) Plan(ctx context.Context, differences Tree) (Plan, error) {
 	found, err := p.Target.Inspect(ctx, p.expected(differences))
 	if err != nil {
 		return Plan{}, err
 	}
 	changes, agreed := Reconcile(p.Base, differences, found)
+	if err := p.guardIgnored(ctx, changes, agreed); err != nil {
+		return Plan{}, err
+	}
+	p.guardNames(changes, differences, agreed)
 	unstored, err := gather(ctx, p.Target, agreed, p.Contents)
 	if err != nil {
 		return Plan{}, err
@@ -55,7 +51,6 @@ func (p Pair) Plan(ctx context.Context, source Tree) (Plan, error) {
 	texts := &scribe{contents: p.Contents}
 	defer texts.abort()
 	for _, stage := range []func() error{
-		func() error { return p.guardNames(ctx, changes, source, agreed) },
 		func() error { return p.gatherVersions(ctx, changes) },
 		func() error { return p.guardLinks(changes) },
 		func() error { return p.useBuffers(changes, texts) },
@@ -81,46 +76,6 @@ func (p Pair) expected(differences Tree) Tree {
 		}
 	}
 	return expected
-}
-
-func (p Pair) guardNames(ctx context.Context, changes []Change, source, agreed Tree) error {
-	if p.Guard == nil {
-		return nil
-	}
-	if traits := p.Guard.Folder.Traits; traits.folds() {
-		base := maps.Clone(p.Base)
-		base.Update(agreed)
-		traits.blockClashes(changes, base, source)
-	}
-	var added []string
-	for i := range changes {
-		changes[i].Sensitive = IsSensitive(changes[i].Path)
-		if changes[i].Action() == Add && changes[i].Blocked == "" && changes[i].Disk.Exists() {
-			added = append(added, changes[i].Path)
-		}
-	}
-	if len(added) == 0 {
-		return nil
-	}
-	// The agent can edit .gitignore, but that gives it no say over a file that it was never shown.
-	ignored, err := p.Guard.Ignored(ctx, added)
-	for i := range changes {
-		if ignored[changes[i].Path] {
-			changes[i].block("the folder has an ignored file of that name")
-		}
-	}
-	return err
-}
-
-// Update sets the changed paths of the tree, and removes those that are absent.
-func (t Tree) Update(changed Tree) {
-	for path, entry := range changed {
-		if entry.Exists() {
-			t[path] = entry
-		} else {
-			delete(t, path)
-		}
-	}
 }
 
 func (p Pair) gatherVersions(ctx context.Context, changes []Change) error {
@@ -152,27 +107,6 @@ func (p Pair) gatherVersions(ctx context.Context, changes []Change) error {
 		}
 	}
 	return err
-}
-
-func (p Pair) guardLinks(changes []Change) error {
-	arriving := Tree{}
-	for i := range changes {
-		if changes[i].Blocked == "" {
-			arriving[changes[i].Path] = changes[i].Source
-		}
-	}
-	refused, err := p.refuseLinks(arriving)
-	for i := range changes {
-		changes[i].block(refused[changes[i].Path])
-	}
-	return err
-}
-
-func (p Pair) refuseLinks(arriving Tree) (map[string]string, error) {
-	if p.Guard == nil {
-		return nil, nil
-	}
-	return p.Guard.Folder.refuseLinks(arriving, p.Contents)
 }
 
 // useBuffers puts unsaved buffers in the place of the target's files.

@@ -152,6 +152,9 @@ func PrepareUndo(ctx context.Context, side Side, done []Step, buffers map[string
 
 // check drops the steps for which stale has a reason, completes the others from what is there, and orders them.
 func (w *Work) check(ctx context.Context, side Side, stale func(*Step, Found) string) error {
+	if len(w.Steps) == 0 {
+		return nil
+	}
 	there, err := side.Inspect(ctx, w.tree(func(s Step) Entry { return s.Before }))
 	if err != nil {
 		return err

@@ -147,7 +147,7 @@ func (r *rig) refreshing() diffpull.Pair {
 func (r *rig) planFor(pair diffpull.Pair) []diffpull.Change {
 	r.t.Helper()
 	source, _ := pair.Source.(*diffpull.Folder)
-	plan, err := pair.Plan(r.t.Context(), r.scan(source))
+	plan, err := pair.Plan(r.t.Context(), diffpull.Differences(r.base, r.scan(source)))
 	r.must(err)
 	r.base.Update(plan.Agreed)
 	return plan.Changes
@@ -240,7 +240,11 @@ func (r *rig) recover() error {
 		if r.open == nil {
 			return nil
 		}
-		return r.open.Recover(r.t.Context(), r.open, r.open.committed)
+		if r.open.committed {
+			return r.open.Tidy(r.t.Context(), r.open)
+		}
+		_, err := r.open.Recover(r.t.Context(), r.open)
+		return err
 	})
 }
 

@@ -127,7 +127,7 @@ func (s stage) add(name string, step Step, open Opener, syncs *errgroup.Group) e
 }
 
 func (s stage) addLink(name string, content io.Reader) error {
-	target, err := io.ReadAll(io.LimitReader(content, MaxPathLength))
+	target, err := io.ReadAll(io.LimitReader(content, MaxPathLength+1))
 	if err != nil {
 		return err
 	}

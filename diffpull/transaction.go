@@ -16,9 +16,13 @@ type Transaction struct {
 
 // Part is a transaction's work on one side.
 type Part struct {
+	// Name tells apart the parts that write to one folder. It must be fit for a file name.
+	Name  string
 	Side  Side
 	Steps []Step
 }
+
+func (t Transaction) stageID(part Part) string { return t.ID + "-" + part.Name }
 
 // Journal is the durable record of one transaction. Each call must survive a power cut once it returns.
 type Journal interface {
@@ -38,50 +42,43 @@ func (t Transaction) Run(ctx context.Context, journal Journal, contents Contents
 	}
 	regardless := context.WithoutCancel(ctx)
 	for _, part := range t.Parts {
-		if err := part.Side.Stage(ctx, t.ID, part.Steps, contents.Open); err != nil {
-			return nil, errors.Join(fmt.Errorf("%w; nothing was changed", err), t.end(regardless, journal))
+		if err := part.Side.Stage(ctx, t.stageID(part), part.Steps, contents.Open); err != nil {
+			return nil, errors.Join(fmt.Errorf("%w; nothing was changed", err), t.Tidy(regardless, journal))
 		}
 	}
-	return t.finish(regardless, journal)
-}
-
-// Recover completes a transaction that was interrupted after staging, and otherwise leaves no trace of it.
-// Completing is the safer way: the user confirmed it, and it leaves a record that can be undone.
-func (t Transaction) Recover(ctx context.Context, journal Journal, committed bool) error {
-	ctx = context.WithoutCancel(ctx)
-	if committed {
-		return t.end(ctx, journal)
-	}
-	for _, part := range t.Parts {
-		staged, err := part.Side.Staged(ctx, t.ID)
-		if err != nil {
-			return err
-		}
-		if !staged {
-			return t.rollBack(ctx, journal)
-		}
-	}
-	_, err := t.finish(ctx, journal)
-	return err
-}
-
-func (t Transaction) finish(ctx context.Context, journal Journal) ([]map[int]string, error) {
-	left, err := t.placeAndCommit(ctx, journal)
+	left, err := t.finish(regardless, journal)
 	if err == nil {
-		// The work is done. What cannot be cleaned now stays in the journal for the next recovery.
-		_ = t.end(ctx, journal)
 		return left, nil
 	}
-	if rollBackErr := t.rollBack(ctx, journal); rollBackErr != nil {
-		return nil, fmt.Errorf("%w; taking it back failed too, and will be tried again: %w", err, rollBackErr)
+	if rollBackErr := t.rollBack(regardless, journal); rollBackErr != nil {
+		return nil, fmt.Errorf("%w; taking it back failed too, so the next plan will finish it or roll it back: %w", err, rollBackErr)
 	}
 	return nil, fmt.Errorf("%w; all files were put back", err)
 }
 
-func (t Transaction) placeAndCommit(ctx context.Context, journal Journal) (left []map[int]string, err error) {
+// Recover deals with a transaction that began and was not committed. It finishes one that was fully staged: the
+// user confirmed it, and that leaves a record which can be undone. Otherwise, or if that fails, it rolls back.
+func (t Transaction) Recover(ctx context.Context, journal Journal) (finished bool, err error) {
+	ctx = context.WithoutCancel(ctx)
+	for _, part := range t.Parts {
+		staged, err := part.Side.Staged(ctx, t.stageID(part))
+		if err != nil {
+			return false, err
+		}
+		if !staged {
+			return false, t.rollBack(ctx, journal)
+		}
+	}
+	if _, err := t.finish(ctx, journal); err != nil {
+		return false, t.rollBack(ctx, journal)
+	}
+	return true, nil
+}
+
+func (t Transaction) finish(ctx context.Context, journal Journal) (left []map[int]string, err error) {
 	left, done := make([]map[int]string, len(t.Parts)), make([][]int, len(t.Parts))
 	for p, part := range t.Parts {
-		if left[p], err = part.Side.Place(ctx, t.ID, part.Steps); err != nil {
+		if left[p], err = part.Side.Place(ctx, t.stageID(part), part.Steps); err != nil {
 			return nil, err
 		}
 		for i := range part.Steps {
@@ -90,13 +87,17 @@ func (t Transaction) placeAndCommit(ctx context.Context, journal Journal) (left 
 			}
 		}
 	}
-	return left, journal.Commit(ctx, done)
+	if err := journal.Commit(ctx, done); err != nil {
+		return nil, err
+	}
+	_ = t.Tidy(ctx, journal) // The work is done. What cannot be removed now stays in the journal for next time.
+	return left, nil
 }
 
 func (t Transaction) rollBack(ctx context.Context, journal Journal) (err error) {
 	stay := make([][]int, len(t.Parts))
 	for p, part := range t.Parts {
-		if stay[p], err = part.Side.Revert(ctx, t.ID, part.Steps); err != nil {
+		if stay[p], err = part.Side.Revert(ctx, t.stageID(part), part.Steps); err != nil {
 			return err
 		}
 		slices.Sort(stay[p])
@@ -107,13 +108,14 @@ func (t Transaction) rollBack(ctx context.Context, journal Journal) (err error) 
 			return err
 		}
 	}
-	return t.end(ctx, journal)
+	return t.Tidy(ctx, journal)
 }
 
-func (t Transaction) end(ctx context.Context, journal Journal) error {
+// Tidy removes the stages and ends the journal. It is all that a committed transaction still needs after a crash.
+func (t Transaction) Tidy(ctx context.Context, journal Journal) error {
 	for _, part := range t.Parts {
-		if err := part.Side.Clean(ctx, t.ID, part.Steps); err != nil {
-			return fmt.Errorf("remove the temporary directory %s: %w", stagePrefix+t.ID, err)
+		if err := part.Side.Clean(ctx, t.stageID(part), part.Steps); err != nil {
+			return fmt.Errorf("remove the temporary directory %s: %w", stagePrefix+t.stageID(part), err)
 		}
 	}
 	return journal.End(ctx)

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"example.com/berth/sandbox/guest/edits"
 	"example.com/berth/sandbox/guest/files"
 	"example.com/berth/sandbox/guest/journal"
 	"example.com/berth/sandbox/guest/workspace"
@@ -101,7 +102,9 @@ func (g *guest) routes() *link.Mux {
 		return link.None{}, g.questions.answer(answer)
 	})
 	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
-	files.New(g.workspace, filepath.Join(g.StateDir, "files")).Register(mux)
+	repositories := files.New(g.workspace, filepath.Join(g.StateDir, "files"))
+	repositories.Register(mux)
+	edits.Register(mux, g.workspace, repositories.Dir)
 	return mux
 }
 

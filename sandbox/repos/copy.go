@@ -49,6 +49,9 @@ func (s *Service) copyFolder(ctx context.Context, b box, r store.Repository, rep
 	if err := s.store.SetFirstBase(ctx, b.ID, r.Name, sender.base); err != nil {
 		return status, err
 	}
+	if err := s.store.SetFolderBranch(ctx, b.ID, r.Name, sender.branch); err != nil {
+		return status, err
+	}
 	return sender.finish(ctx)
 }
 

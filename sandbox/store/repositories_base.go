@@ -13,6 +13,8 @@ import (
 // contentReferences select every hash whose contents must be kept. A table that holds hashes adds its query here.
 var contentReferences = []string{
 	"SELECT hash FROM bases",
+	hashesIn("plan_changes", "base", "source", "target", "disk", "merged"),
+	hashesIn("pull_steps", "file_before", "file_after", "base_before", "base_after", "unsaved"),
 }
 
 // Base reads the common state of a copied folder and its copy.

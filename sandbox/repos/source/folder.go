@@ -47,6 +47,9 @@ func (r Resolver) resolveFolder(ctx context.Context, request schema.RepositorySo
 	return Source{Name: name, Folder: folder}, nil
 }
 
+// LocalPath turns an absolute path, one that starts with ~, or a file URI into a clean, absolute path.
+func LocalPath(typed string) (string, error) { return Resolver{}.absolute(typed) }
+
 func isFileURI(text string) bool { return strings.HasPrefix(strings.ToLower(text), "file:/") }
 
 // absolute turns a path as typed into a clean, absolute one. Links stay.

@@ -1,0 +1,73 @@
+// Package edits is the guest's side of discards, refreshes and pulls to a branch: it writes files into the
+// workspace's repositories, and moves their commits.
+package edits
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"sync"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/history"
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+type service struct {
+	workspace *workspace.Workspace
+	dirOf     func(repository string) (string, error)
+	// editing makes a server that recovers an edit wait for the phase that a dead one started.
+	editing sync.Mutex
+}
+
+// Register adds the calls to mux. dirOf returns the directory of a repository.
+func Register(mux *link.Mux, w *workspace.Workspace, dirOf func(repository string) (string, error)) {
+	s := &service{workspace: w, dirOf: dirOf}
+	link.HandleEdits(mux, s.withFolder)
+	link.SendCommits.Handle(mux, s.sendCommits)
+	link.ListCommits.Handle(mux, s.listCommits)
+	link.ReceiveCommits.Handle(mux, s.receiveCommits)
+}
+
+func (s *service) withFolder(repository string, work func(diffpull.Side) error) error {
+	dir, err := s.dirOf(repository)
+	if err != nil {
+		return err
+	}
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	// A repository that the agent wiped is an empty one, which a discard can fill again.
+	info, err := os.Lstat(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = errors.Join(os.Mkdir(dir, 0o755), s.workspace.Own(dir))
+	} else if err == nil && !info.IsDir() {
+		err = schema.Errorf(schema.KindBadState, "%s is no longer a directory", dir).WithHint("Have the agent move it away.")
+	}
+	if err != nil {
+		return err
+	}
+	return work(&diffpull.Folder{Path: dir})
+}
+
+func (s *service) git(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	return s.workspace.Command(ctx, dir, "git", args...)
+}
+
+func (s *service) open(ctx context.Context, repository string) (*history.Repository, error) {
+	dir, err := s.dirOf(repository)
+	if err != nil {
+		return nil, err
+	}
+	var repo *history.Repository
+	if _, err = os.Stat(dir); err == nil {
+		repo, err = history.Open(ctx, s.git, dir)
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, history.ErrNoRepository) || err == nil && !repo.Top {
+		return nil, schema.Errorf(schema.KindNotFound, "%s is not a git repository in the box", dir).WithHint("Pull its files instead.")
+	}
+	return repo, err
+}

@@ -1,0 +1,189 @@
+package pulls
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/scan"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+// MaxChanges is the most changed files that a plan takes from one repository.
+const MaxChanges = 100_000
+
+const parallelPlans = 4
+
+// comparison is one repository's share of a plan.
+type comparison struct {
+	store.Repository
+	changes  []diffpull.Change
+	warnings []schema.PullWarning
+	// head is set for a refresh of a folder in a git repository. isNews says that the box lacks its commit.
+	head   *schema.HostCommit
+	isNews bool
+}
+
+// Plan compares the session's copied folders with their copies, and stores the result.
+func (s *Service) Plan(ctx context.Context, params schema.PullPlanParams) (schema.ChangePlan, error) {
+	plan := store.Plan{ID: newID("plan"), SessionID: params.SessionID, Direction: cmp.Or(params.Direction, schema.ToHost)}
+	if plan.Direction != schema.ToHost && plan.Direction != schema.ToBox {
+		return schema.ChangePlan{}, invalid("the direction %.100q is neither %s nor %s", plan.Direction, schema.ToHost, schema.ToBox)
+	}
+	unsaved, err := readBuffers(params.Buffers)
+	if err != nil {
+		return schema.ChangePlan{}, err
+	}
+	op, err := s.begin(ctx, plan.SessionID, true)
+	if err != nil {
+		return schema.ChangePlan{}, err
+	}
+	defer op.end()
+	comparisons, err := op.compareAll(ctx, params.Repository, plan.Direction, unsaved)
+	if err != nil {
+		return schema.ChangePlan{}, explain(err)
+	}
+
+	result := schema.ChangePlan{PlanID: plan.ID, Direction: plan.Direction}
+	var changes []store.Change
+	for _, c := range comparisons {
+		for _, change := range c.changes {
+			stored := store.Change{ID: changeID(c.Name, change.Path), Repository: c.Name, Change: change}
+			changes, result.Changes = append(changes, stored), append(result.Changes, describe(&stored))
+		}
+		result.Warnings = append(result.Warnings, c.warnings...)
+		if c.head != nil {
+			plan.Commits = append(plan.Commits, *c.head)
+		}
+		if c.isNews {
+			result.Commits = append(result.Commits, *c.head)
+		}
+	}
+	return result, s.Store.AddPlan(ctx, plan, changes)
+}
+
+func (op *operation) compareAll(ctx context.Context, only string, direction schema.Direction, unsaved buffers) ([]*comparison, error) {
+	all, err := op.Store.Repositories(ctx, op.sessionID)
+	if err != nil {
+		return nil, err
+	}
+	if only != "" {
+		if all = slices.DeleteFunc(all, func(r store.Repository) bool { return r.Name != only }); len(all) == 0 {
+			return nil, store.NoRepository(only)
+		}
+	}
+	comparisons := make([]*comparison, len(all))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelPlans)
+	for i, r := range all {
+		c := &comparison{Repository: r}
+		comparisons[i] = c
+		group.Go(func() error {
+			err := c.checkComparable()
+			tolerable := err != nil && only == ""
+			if err == nil {
+				err = op.compare(ctx, c, direction, unsaved)
+				// One repository's trouble does not hide the changes of the others.
+				tolerable = err != nil && len(all) > 1 && ctx.Err() == nil && !errors.Is(err, link.ErrLost)
+			}
+			if !tolerable {
+				return err
+			}
+			*c = comparison{Repository: r}
+			c.warn(schema.WarningNotCompared, "%s", schema.Explain(explain(err)))
+			return nil
+		})
+	}
+	return comparisons, group.Wait()
+}
+
+func (c *comparison) checkComparable() error {
+	if c.Folder == "" {
+		return invalid("%s is a clone, so it has no folder to compare with", c.Name).
+			WithHint("`berth pull --branch --into FOLDER` brings its commits to a repository of yours.")
+	}
+	if c.State != schema.RepositoryReady {
+		return schema.Errorf(schema.KindBadState, "%s is not in the box: its state is %s", c.Name, c.State)
+	}
+	return nil
+}
+
+func (op *operation) compare(ctx context.Context, c *comparison, direction schema.Direction, unsaved buffers) error {
+	progress.Step(ctx, "Comparing "+c.Name)
+	empty, err := diffpull.NewFolder(c.Folder).IsEmpty()
+	if err != nil {
+		return err
+	}
+	pair, err := op.pair(ctx, c.Repository, direction, unsaved)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.Go(func() error { return op.checkGit(ctx, c, direction) })
+	differences, leftOut, err := op.scanSource(ctx, c, pair.Base, direction)
+	if err = cmp.Or(err, group.Wait()); err != nil {
+		return err
+	}
+	if len(differences) > MaxChanges {
+		return schema.Errorf(schema.KindLimitExceeded, "%s has %d changed files; the limit is %d", c.Name, len(differences), MaxChanges).
+			WithHint("Have generated files added to .gitignore, or use `berth pull --branch`.")
+	}
+	plan, err := pair.Plan(ctx, differences)
+	if err != nil {
+		return fmt.Errorf("compare %s: %w", c.Name, err)
+	}
+	c.changes = plan.Changes
+	if empty && len(pair.Base) > 0 && direction == schema.ToHost {
+		c.warn(schema.WarningFolderEmpty, "%s is now empty. A pull brings back only what the agent changed.", c.Folder)
+	}
+	c.warnOfMassDeletion(len(pair.Base), direction)
+	c.warnOfLeftOut(leftOut)
+	if len(plan.Agreed) == 0 {
+		return nil
+	}
+	return op.Store.ChangeBase(ctx, op.sessionID, c.Name, plan.Agreed)
+}
+
+// scanSource returns how the side that changes come from differs from base.
+func (op *operation) scanSource(ctx context.Context, c *comparison, base diffpull.Tree, direction schema.Direction) (diffpull.Tree, scan.LeftOut, error) {
+	if direction == schema.ToHost {
+		box, err := link.ScanRepository(ctx, op.conn, c.Name, base)
+		return box.Changed, box.LeftOut, err
+	}
+	host, err := op.Repos.Scanner().Scan(ctx, c.Folder, base)
+	differences := diffpull.Differences(base, host.Tree)
+	maps.DeleteFunc(differences, func(path string, _ diffpull.Entry) bool { return host.LeftOut.Covers(path) })
+	return differences, host.LeftOut, err
+}
+
+func changeID(repository, path string) string {
+	sum := sha256.Sum256([]byte(repository + "/" + path))
+	return hex.EncodeToString(sum[:10])
+}
+
+var modes = map[diffpull.Kind]schema.FileMode{
+	diffpull.File: schema.ModeFile, diffpull.Executable: schema.ModeExecutable, diffpull.Link: schema.ModeLink,
+}
+
+func describe(c *store.Change) schema.Change {
+	described := schema.Change{
+		ID: c.ID, Repository: c.Repository, Path: c.Path, Action: schema.ChangeAction(c.Action()),
+		Conflict: c.Conflict, Mergeable: c.Mergeable(), Blocked: c.Blocked, Sensitive: c.Sensitive, Binary: c.Binary,
+		Unsaved: c.Unsaved(), Added: c.Added, Removed: c.Removed, RenamedFrom: c.RenamedFrom,
+	}
+	if c.Source.Kind != cmp.Or(c.Base.Kind, diffpull.File) {
+		described.Mode = modes[c.Source.Kind]
+	}
+	return described
+}

@@ -1,0 +1,154 @@
+// Package pulls moves reviewed changes between a box and the user's folders. The decisions are diffpull's; this
+// package gives it the two sides, the locks and the journal.
+package pulls
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/sandbox/filelock"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/repos"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+// Sessions is what this package needs of the session manager.
+type Sessions interface {
+	// Lock takes the session's lock, which its lifecycle steps hold too.
+	Lock(ctx context.Context, sessionID string) (unlock func(), err error)
+	// Conn returns the link to the guest, or an error of kind notRunning.
+	Conn(ctx context.Context, sessionID string) (*link.Conn, error)
+	// Notice adds a line to the transcript.
+	Notice(ctx context.Context, sessionID, text string) error
+	// StartTurn queues a prompt.
+	StartTurn(ctx context.Context, sessionID, prompt string) (turnID string, err error)
+}
+
+// Service plans, applies and undoes the pulls of all sessions. It keeps nothing in memory, so any server can
+// carry on from any other.
+type Service struct {
+	Store    *store.Store
+	Repos    *repos.Service
+	Sessions Sessions
+	Locks    filelock.Dir
+}
+
+// operation is one request's hold on a session: its lock, the content store and perhaps its prompt queue.
+type operation struct {
+	*Service
+	sessionID string
+	contents  diffpull.Contents
+	// conn is nil until the box is needed.
+	conn     *link.Conn
+	releases []func()
+}
+
+// begin locks a session and completes whatever a crash left of its pulls. With quiet, it first waits for the
+// running turn to end, and keeps queued prompts from starting.
+func (s *Service) begin(ctx context.Context, sessionID string, quiet bool) (*operation, error) {
+	op := &operation{Service: s, sessionID: sessionID, contents: s.Repos.Contents()}
+	var err error
+	// The turn comes before the lock, or a long one would keep the session from being stopped.
+	if quiet {
+		err = op.keep(op.holdQueue(ctx))
+	}
+	if err == nil {
+		err = op.keep(s.Sessions.Lock(ctx, sessionID))
+	}
+	if err == nil {
+		err = op.keep(s.Repos.Contents().Hold())
+	}
+	if err == nil {
+		err = op.recoverOwn(ctx)
+	}
+	if err != nil {
+		op.end()
+		return nil, explain(err)
+	}
+	return op, nil
+}
+
+func (op *operation) keep(release func(), err error) error {
+	if err == nil {
+		op.releases = append(op.releases, release)
+	}
+	return err
+}
+
+func (op *operation) end() {
+	for _, release := range op.releases {
+		release()
+	}
+}
+
+func (op *operation) connect(ctx context.Context) (err error) {
+	if op.conn == nil {
+		op.conn, err = op.Sessions.Conn(ctx, op.sessionID)
+	}
+	return err
+}
+
+func (op *operation) holdQueue(ctx context.Context) (func(), error) {
+	if err := op.connect(ctx); err != nil {
+		return nil, err
+	}
+	return link.Hold(ctx, op.conn, func() { progress.Step(ctx, "Waiting for the running turn to end") })
+}
+
+func (op *operation) box(repository string) link.BoxSide {
+	return link.BoxSide{Conn: op.conn, Repository: repository}
+}
+
+// pair returns the two sides of a copied folder.
+func (op *operation) pair(ctx context.Context, r store.Repository, direction schema.Direction, unsaved buffers) (diffpull.Pair, error) {
+	base, err := op.Store.Base(ctx, op.sessionID, r.Name)
+	folder, box := diffpull.NewFolder(r.Folder), op.box(r.Name)
+	if direction == schema.ToBox {
+		return diffpull.Pair{Source: folder, Target: box, Base: base, Contents: op.contents}, err
+	}
+	ignored := func(ctx context.Context, paths []string) (map[string]bool, error) {
+		return op.Repos.Scanner().Ignored(ctx, r.Folder, paths)
+	}
+	return diffpull.Pair{
+		Source: box, Target: folder, Base: base, Contents: op.contents, Buffers: unsaved.in(r.Folder),
+		Guard: &diffpull.Guard{Folder: folder, Ignored: ignored},
+	}, err
+}
+
+// report tells the transcript, and the agent if there is a note, and updates what the repositories say of their
+// work. The files have already changed, so none of this can fail the request.
+func (op *operation) report(ctx context.Context, notice, note string) {
+	_ = op.Sessions.Notice(context.WithoutCancel(ctx), op.sessionID, notice)
+	if op.connect(ctx) != nil {
+		return
+	}
+	if note != "" {
+		_, _ = link.Tell.Call(context.WithoutCancel(ctx), op.conn, note)
+	}
+	_ = op.Repos.RefreshState(ctx, op.sessionID, op.conn)
+}
+
+func newID(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:10]) }
+
+// explain gives a kind and a next step to the errors of the packages below.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, diffpull.ErrFolderGone):
+		return schema.Errorf(schema.KindNotFound, "%w", err).
+			WithHint("Put it back, or use `berth pull --branch --into FOLDER` to bring the work to a repository elsewhere.")
+	case errors.Is(err, diffpull.ErrBadChoice):
+		return schema.Errorf(schema.KindInvalidParams, "%w", err)
+	case errors.Is(err, link.ErrLost):
+		return schema.Errorf(schema.KindNotRunning, "%w", err).WithHint("Resume the session and try again.")
+	}
+	return err
+}
+
+func invalid(format string, args ...any) *schema.Error {
+	return schema.Errorf(schema.KindInvalidParams, format, args...)
+}

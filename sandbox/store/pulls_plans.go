@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/schema"
+)
+
+// KeptPlans is how many plans of a session can still be applied.
+const KeptPlans = 20
+
+// Plan is a stored plan, without its changes.
+type Plan struct {
+	ID, SessionID string
+	Direction     schema.Direction
+	Commits       []schema.HostCommit
+}
+
+// Change is one change of a plan.
+type Change struct {
+	ID, Repository string
+	diffpull.Change
+}
+
+// AddPlan stores a plan and drops the session's oldest.
+func (s *Store) AddPlan(ctx context.Context, plan Plan, changes []Change) error {
+	commits, err := json.Marshal(plan.Commits)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec("INSERT INTO plans (id, session_id, direction, commits) VALUES (?, ?, ?, ?)",
+			plan.ID, plan.SessionID, plan.Direction, string(commits))
+		if err != nil {
+			return err
+		}
+		insert, err := tx.Prepare("INSERT INTO plan_changes (plan_id, session_id, " + changeColumns +
+			") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+		if err != nil {
+			return err
+		}
+		defer insert.Close()
+		for i := range changes {
+			c := &changes[i]
+			_, err := insert.Exec(plan.ID, plan.SessionID, c.ID, c.Repository, []byte(c.Path),
+				column(&c.Base), column(&c.Source), column(&c.Target), column(&c.Disk), column(&c.Merged), (*pathsColumn)(&c.Needs),
+				c.Blocked, []byte(c.RenamedFrom), c.Added, c.Removed, c.Conflict, c.Binary, c.Sensitive)
+			if err != nil {
+				return err
+			}
+		}
+		_, err = tx.Exec("DELETE FROM plans WHERE id IN (SELECT id FROM plans WHERE session_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+			plan.SessionID, KeptPlans)
+		return err
+	})
+}
+
+const changeColumns = `id, repository, path, base, source, target, disk, merged, needs, blocked, renamed_from, added, removed,
+	is_conflict, is_binary, is_sensitive`
+
+func scanChange(rows *sql.Rows, c *Change) error {
+	return rows.Scan(&c.ID, &c.Repository, &c.Path,
+		column(&c.Base), column(&c.Source), column(&c.Target), column(&c.Disk), column(&c.Merged), (*pathsColumn)(&c.Needs),
+		&c.Blocked, &c.RenamedFrom, &c.Added, &c.Removed, &c.Conflict, &c.Binary, &c.Sensitive)
+}
+
+// Plan reads a plan.
+func (s *Store) Plan(ctx context.Context, id string) (Plan, error) {
+	found, err := collect(ctx, s.db, func(rows *sql.Rows, plan *Plan) error {
+		var commits []byte
+		if err := rows.Scan(&plan.ID, &plan.SessionID, &plan.Direction, &commits); err != nil {
+			return err
+		}
+		return json.Unmarshal(commits, &plan.Commits)
+	}, "SELECT id, session_id, direction, commits FROM plans WHERE id = ?", id)
+	if err != nil {
+		return Plan{}, err
+	}
+	if len(found) == 0 {
+		return Plan{}, schema.Errorf(schema.KindNotFound, "there is no plan %.100q", id).
+			WithHint("A session keeps its last %d plans. Make a new one.", KeptPlans)
+	}
+	return found[0], nil
+}
+
+// Changes reads the changes of a plan, in their order.
+func (s *Store) Changes(ctx context.Context, planID string) ([]Change, error) {
+	return collect(ctx, s.db, scanChange, "SELECT "+changeColumns+" FROM plan_changes WHERE plan_id = ? ORDER BY rowid", planID)
+}
+
+// NoChange is the error for an id that names no change of a plan.
+func NoChange(id string) error {
+	return schema.Errorf(schema.KindNotFound, "the plan has no change %.100q", id).WithHint("Use an `id` from the plan's `changes`.")
+}
+
+// Change reads one change of a plan.
+func (s *Store) Change(ctx context.Context, planID, id string) (Change, error) {
+	found, err := collect(ctx, s.db, scanChange, "SELECT "+changeColumns+" FROM plan_changes WHERE plan_id = ? AND id = ?", planID, id)
+	if err != nil {
+		return Change{}, err
+	}
+	if len(found) == 0 {
+		return Change{}, NoChange(id)
+	}
+	return found[0], nil
+}
+
+// SetFolderBranch records the branch whose files the box was given. It is empty for a detached HEAD.
+func (s *Store) SetFolderBranch(ctx context.Context, sessionID, repository, branch string) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		_, err := tx.Exec("INSERT OR REPLACE INTO folder_branches (session_id, repository, branch) VALUES (?, ?, ?)",
+			sessionID, repository, branch)
+		return err
+	})
+}
+
+// FolderBranch reads what SetFolderBranch recorded, if anything.
+func (s *Store) FolderBranch(ctx context.Context, sessionID, repository string) (branch string, known bool, err error) {
+	found, err := collect(ctx, s.db, func(rows *sql.Rows, branch *string) error { return rows.Scan(branch) },
+		"SELECT branch FROM folder_branches WHERE session_id = ? AND repository = ?", sessionID, repository)
+	if len(found) == 0 {
+		return "", false, err
+	}
+	return found[0], true, nil
+}

@@ -1,0 +1,268 @@
+package schema
+
+import "time"
+
+// The methods that move changes between a box and the user's folders.
+var (
+	PullPlan = query[PullPlanParams, ChangePlan]("pull/plan",
+		"Compares box, folder and their common state, once the running turn has ended. Nothing is written to either.")
+	PullApply = command[PullApplyParams, PullResult]("pull/apply",
+		"Writes what a plan showed, all or nothing. Stale and blocked changes are skipped, and the request succeeds.")
+	PullDiscard = command[PullDiscardParams, PullResult]("pull/discard",
+		"Reverts changes in the box and tells the agent. `pull/undo` brings them back.")
+	PullUndo = command[PullUndoParams, PullUndone]("pull/undo",
+		"Reverses a pull, refresh or discard, with the common state. Files that were edited since are left alone.")
+	PullHistory = query[SessionParams, PullList]("pull/history",
+		"Lists what can be undone, newest first: the last 20 each of pulls, refreshes and discards.")
+	PullBranch = command[PullBranchParams, PulledBranch]("pull/branch",
+		"Brings the agent's commits to a new branch of a repository on the host, whose working tree and index stay as they are.")
+)
+
+// Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh.
+type Direction string
+
+// The directions.
+const (
+	ToHost Direction = "toHost"
+	ToBox  Direction = "toBox"
+)
+
+// Buffer is a file's unsaved text in the editor.
+type Buffer struct {
+	// An absolute path or a `file://` URI. Buffers outside the session's folders are passed over.
+	Path string `json:"path"`
+	// Exactly what saving would write, with its line endings and byte order mark.
+	Text string `json:"text"`
+}
+
+// PullPlanParams says what to compare.
+type PullPlanParams struct {
+	SessionID string `json:"sessionId"`
+	// Absent means all copied folders.
+	Repository string `json:"repository,omitempty"`
+	// Absent means `toHost`. With `toBox` the plan brings the user's later edits and commits to the agent,
+	// and `keep`, `take` and `overwrite` work the other way round.
+	Direction Direction `json:"direction,omitempty"`
+	// Unsaved buffers count as the host's side of a pull. A refresh takes files as they are on disk.
+	Buffers []Buffer `json:"buffers,omitempty"`
+}
+
+// ChangePlan is what a pull or a refresh would do. Any server can apply it, until the session has 20 newer ones.
+type ChangePlan struct {
+	PlanID    string    `json:"planId"`
+	Direction Direction `json:"direction"`
+	// By repository, then by path.
+	Changes  []Change      `json:"changes"`
+	Warnings []PullWarning `json:"warnings"`
+	// For a refresh, the folders whose latest commit the box lacks.
+	Commits []HostCommit `json:"commits,omitempty"`
+}
+
+// ChangeAction is what was done to a file, relative to the common state.
+type ChangeAction string
+
+// The actions.
+const (
+	ActionAdd    ChangeAction = "add"
+	ActionModify ChangeAction = "modify"
+	ActionDelete ChangeAction = "delete"
+)
+
+// Change is one file of a plan.
+type Change struct {
+	// The same for the same file in every plan.
+	ID         string `json:"id"`
+	Repository string `json:"repository"`
+	// Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly.
+	Path   string       `json:"path"`
+	Action ChangeAction `json:"action"`
+	// Both sides changed the file. It is kept as it is unless the user decides otherwise.
+	Conflict bool `json:"conflict,omitempty"`
+	// A conflict whose edits do not overlap, so that `merge` keeps both.
+	Mergeable bool `json:"mergeable,omitempty"`
+	// Why the change is never written.
+	Blocked string `json:"blocked,omitempty"`
+	// The host may run or obey this file unasked. It only marks.
+	Sensitive bool `json:"sensitive,omitempty"`
+	// Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines.
+	Binary bool `json:"binary,omitempty"`
+	// The host's side is an unsaved buffer.
+	Unsaved bool `json:"unsaved,omitempty"`
+	// Lines added.
+	Added int `json:"added,omitempty"`
+	// Lines removed.
+	Removed int `json:"removed,omitempty"`
+	// The deleted path that this added file resembles. The two remain separate changes.
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+	// What the path becomes, if it changes type or is new and no plain file.
+	Mode FileMode `json:"mode,omitempty"`
+}
+
+// FileMode is the type of a path.
+type FileMode string
+
+// The types of path.
+const (
+	ModeFile       FileMode = "file"
+	ModeExecutable FileMode = "executable"
+	ModeLink       FileMode = "link"
+)
+
+// WarningKind says what a warning is about. With `otherBranch` and `gitInProgress`, offer `pull/branch`.
+type WarningKind string
+
+// The kinds of warning.
+const (
+	WarningOtherBranch   WarningKind = "otherBranch"
+	WarningGitInProgress WarningKind = "gitInProgress"
+	WarningMassDeletion  WarningKind = "massDeletion"
+	WarningFolderEmpty   WarningKind = "folderEmpty"
+	WarningNotCompared   WarningKind = "notCompared"
+)
+
+// PullWarning is something to know before applying a plan.
+type PullWarning struct {
+	Kind       WarningKind `json:"kind"`
+	Repository string      `json:"repository"`
+	Text       string      `json:"text"`
+}
+
+// HostCommit is the commit that a folder has checked out.
+type HostCommit struct {
+	Repository string `json:"repository"`
+	Commit     string `json:"commit"`
+	// Absent if HEAD is detached.
+	Branch string `json:"branch,omitempty"`
+}
+
+// PullApplyParams says what to take from a plan. A change that is named in any of the fields is selected,
+// and can be named in only one of them, apart from `only` and the two for hunks.
+type PullApplyParams struct {
+	PlanID string `json:"planId"`
+	// The ids of the changes to apply. Absent means all. What is skipped stays on offer.
+	Only []string `json:"only,omitzero"`
+	// By change id, the hunks to take, also over a conflict. The others stay on offer.
+	Hunks map[string][]int `json:"hunks,omitempty"`
+	// By change id, the hunks to settle by keeping the user's lines. They are not offered again.
+	KeepHunks map[string][]int `json:"keepHunks,omitempty"`
+	// The ids of changes to settle by keeping the user's file. They are not offered again.
+	Keep []string `json:"keep,omitempty"`
+	// The ids of conflicts to settle by taking the box's file.
+	Take []string `json:"take,omitempty"`
+	// By change id, the text that the user resolved, in the `encoding` that `pull/diff` gave.
+	Resolved map[string]string `json:"resolved,omitempty"`
+	// Applies the mergeable conflicts.
+	Merge bool `json:"merge,omitempty"`
+	// Takes the box's side of the remaining conflicts.
+	Overwrite bool `json:"overwrite,omitempty"`
+	// The unsaved buffers as they are now. A change whose buffer differs from the plan's is stale.
+	Buffers []Buffer `json:"buffers,omitempty"`
+}
+
+// SkipReason is why a file was left alone.
+type SkipReason string
+
+// The reasons to skip.
+const (
+	SkipKeptYours   SkipReason = "keptYours"
+	SkipBlocked     SkipReason = "blocked"
+	SkipStale       SkipReason = "stale"
+	SkipNotSelected SkipReason = "notSelected"
+)
+
+// SkippedChange is a file that was left alone.
+type SkippedChange struct {
+	Change
+	Reason SkipReason `json:"reason"`
+	// The reason in words.
+	Detail string `json:"detail,omitempty"`
+}
+
+// PullResult is what was done.
+type PullResult struct {
+	PullID  string          `json:"pullId"`
+	Applied []Change        `json:"applied"`
+	Skipped []SkippedChange `json:"skipped"`
+	// What the unsaved buffers should now hold, as an undoable edit. Their files already do. Paths are absolute.
+	Buffers []Buffer `json:"buffers,omitempty"`
+	// For a refresh, what became of each folder's commits, in words.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// PullDiscardParams says what to revert in the box. At least one change must be named.
+type PullDiscardParams struct {
+	PlanID string `json:"planId"`
+	// The ids of the changes to discard whole.
+	Only []string `json:"only,omitempty"`
+	// By change id, the hunks to discard.
+	Hunks map[string][]int `json:"hunks,omitempty"`
+}
+
+// PullUndoParams names what to reverse.
+type PullUndoParams struct {
+	PullID string `json:"pullId"`
+	// Files with unsaved edits are left alone.
+	Buffers []Buffer `json:"buffers,omitempty"`
+}
+
+// PullUndone is what an undo did. Undoing again tries the skipped files once more.
+type PullUndone struct {
+	Restored []Change        `json:"restored"`
+	Skipped  []SkippedChange `json:"skipped"`
+	// The text that restored files had in unsaved buffers before the pull. Paths are absolute.
+	Buffers []Buffer `json:"buffers,omitempty"`
+}
+
+// PullKind is what an entry of the history did.
+type PullKind string
+
+// The kinds of entry.
+const (
+	PullKindPull    PullKind = "pull"
+	PullKindRefresh PullKind = "refresh"
+	PullKindDiscard PullKind = "discard"
+)
+
+// PullList is a session's history.
+type PullList struct {
+	Pulls []PullSummary `json:"pulls"`
+}
+
+// PullSummary is one entry of the history.
+type PullSummary struct {
+	PullID string    `json:"pullId"`
+	Kind   PullKind  `json:"kind"`
+	Time   time.Time `json:"time"`
+	// How many files it covered.
+	Files int `json:"files"`
+	// How many of them have been undone.
+	Undone int `json:"undone"`
+	// The first five, as `repository/path`.
+	Paths []string `json:"paths"`
+}
+
+// PullBranchParams says which commits go where.
+type PullBranchParams struct {
+	SessionID string `json:"sessionId"`
+	// May be absent if the session has only one.
+	Repository string `json:"repository,omitempty"`
+	// The new branch. Absent means `berth/` and the session's id, with `-2`, `-3` on a clash.
+	Branch string `json:"branch,omitempty"`
+	// The absolute path or `file://` URI of the repository on the host. Absent means the copied folder; a clone needs one.
+	Folder string `json:"folder,omitempty"`
+	// Adds the uncommitted work as one more commit. The box stays as it is.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+	// The message of that commit.
+	Message string `json:"message,omitempty"`
+}
+
+// PulledBranch is a branch that was made on the host.
+type PulledBranch struct {
+	Folder string `json:"folder"`
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+	// How many of its commits the folder's HEAD lacks.
+	Commits int `json:"commits"`
+	// The box has uncommitted work that the branch does not hold.
+	LeftUncommitted bool `json:"leftUncommitted,omitempty"`
+}

@@ -1,0 +1,72 @@
+package schema
+
+// The methods for reviewing a plan. The first two need no running box.
+var (
+	PullDiff = query[ChangeParams, ChangeDiff]("pull/diff",
+		"Gives the versions of one change as the plan saw them, and its hunks.")
+	PullPatch = query[ChangeParams, ChangePatch]("pull/patch",
+		"Gives one change for `git apply`: as merged if it is mergeable, and otherwise as `overwrite` would write it.")
+	PullComment = command[PullCommentParams, TurnStarted]("pull/comment",
+		"Sends review comments to the agent as one prompt, with the lines that they are about.")
+)
+
+// ChangeParams names a change of a plan.
+type ChangeParams struct {
+	PlanID   string `json:"planId"`
+	ChangeID string `json:"changeId"`
+}
+
+// ChangeDiff is one change in full. A version is absent if the file is not there, and all are for a binary or blocked
+// change. A link's text is its target.
+type ChangeDiff struct {
+	Base *string `json:"base,omitempty"`
+	Host *string `json:"host,omitempty"`
+	Box  *string `json:"box,omitempty"`
+	// The result of `merge`, for a mergeable change.
+	Merged *string `json:"merged,omitempty"`
+	// For any other conflict between two texts, the merge with git's conflict markers, as a start for `resolved`.
+	Marked *string `json:"marked,omitempty"`
+	// `latin1` if some version is not UTF-8. Each character then stands for one byte, so that none is lost.
+	Encoding string `json:"encoding,omitempty"`
+	// In order; their indexes start at 0. A file that is added or deleted is one hunk.
+	Hunks  []Hunk `json:"hunks"`
+	Binary bool   `json:"binary,omitempty"`
+}
+
+// Hunk is a stretch of lines that can be taken alone, located in each version.
+type Hunk struct {
+	Base LineRange `json:"base"`
+	Host LineRange `json:"host"`
+	Box  LineRange `json:"box"`
+	// Both sides changed these or adjacent lines.
+	Conflict bool `json:"conflict,omitempty"`
+}
+
+// LineRange counts lines from 0 and leaves out `end`. Only a line feed ends a line.
+type LineRange struct {
+	Start int `json:"start"`
+	End   int `json:"end"`
+}
+
+// ChangePatch is a patch in git's format, with paths relative to the repository's folder.
+type ChangePatch struct {
+	Patch []byte `json:"patch,omitempty"`
+	// Why there is none: the change is blocked, or over 8 MiB.
+	Omitted string `json:"omitted,omitempty"`
+}
+
+// PullCommentParams is a review of a plan.
+type PullCommentParams struct {
+	PlanID   string          `json:"planId"`
+	Comments []ReviewComment `json:"comments"`
+	// A remark on the whole.
+	Summary string `json:"summary,omitempty"`
+}
+
+// ReviewComment is a remark on one change.
+type ReviewComment struct {
+	ChangeID string `json:"changeId"`
+	// Lines of the box's version, or of the base if the box deleted the file. Absent means the whole file.
+	Lines *LineRange `json:"lines,omitempty"`
+	Text  string     `json:"text"`
+}
