@@ -1,5 +1,42 @@
 package schema
 
+// The methods on a session's repositories.
+var (
+	RepositoryAdd = command[RepositoryAddParams, Session]("repository/add",
+		"Copies or clones one more repository into a running session; it is the last in the result. If that fails, its state is `failed`.")
+	RepositoryRemove = command[RepositoryRemoveParams, Session]("repository/remove",
+		"Removes a repository's directory from the box. Without `force` it waits for the running turn, and refuses with `unsavedWork` if work would be lost.")
+	RepositoryRetry = command[RepositoryParams, Session]("repository/retry",
+		"Tries again to copy or clone a repository whose state is `failed`.")
+	RepositoryList = query[SessionParams, Repositories]("repository/list",
+		"Lists a session's repositories. A running box is asked for their state first.")
+)
+
+// RepositoryAddParams describes a repository to add.
+type RepositoryAddParams struct {
+	SessionID  string           `json:"sessionId"`
+	Repository RepositorySource `json:"repository"`
+}
+
+// RepositoryParams names a repository of a session.
+type RepositoryParams struct {
+	SessionID string `json:"sessionId"`
+	Name      string `json:"name"`
+}
+
+// RepositoryRemoveParams names a repository to remove.
+type RepositoryRemoveParams struct {
+	SessionID string `json:"sessionId"`
+	Name      string `json:"name"`
+	// Removes it even if work is lost.
+	Force bool `json:"force,omitempty"`
+}
+
+// Repositories are those of one session, in the order in which they were added.
+type Repositories struct {
+	Repositories []Repository `json:"repositories"`
+}
+
 // RepositorySource says where a repository comes from. Give either a folder or a URL.
 type RepositorySource struct {
 	// A folder to copy: a path, which may start with `~` or be relative to the first workspace folder, or a `file://` URI.
