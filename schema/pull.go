@@ -50,6 +50,7 @@ type PullPlanParams struct {
 // ChangePlan is what a pull or a refresh would do. Any server can apply it, until the session has 20 newer ones.
 type ChangePlan struct {
 	PlanID    string    `json:"planId"`
+	SessionID string    `json:"sessionId"`
 	Direction Direction `json:"direction"`
 	// By repository, then by path.
 	Changes  []Change      `json:"changes"`

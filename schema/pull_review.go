@@ -1,7 +1,8 @@
 package schema
 
-// The methods for reviewing a plan. The first two need no running box.
+// The methods for reviewing a plan. Only a comment needs the box running.
 var (
+	PullGet  = query[PlanParams, ChangePlan]("pull/get", "Gives a plan again, as it was made.")
 	PullDiff = query[ChangeParams, ChangeDiff]("pull/diff",
 		"Gives the versions of one change as the plan saw them, and its hunks.")
 	PullPatch = query[ChangeParams, ChangePatch]("pull/patch",
@@ -9,6 +10,11 @@ var (
 	PullComment = command[PullCommentParams, TurnStarted]("pull/comment",
 		"Sends review comments to the agent as one prompt, with the lines that they are about.")
 )
+
+// PlanParams names a plan.
+type PlanParams struct {
+	PlanID string `json:"planId"`
+}
 
 // ChangeParams names a change of a plan.
 type ChangeParams struct {

@@ -1,6 +1,7 @@
 package textdiff
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -8,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -70,26 +73,69 @@ func (k textKind) generate(random *rand.Rand) (texts [3]string) {
 	return texts
 }
 
+// runGit returns what git printed, and whether its status reported conflicts or differences.
+func runGit(t *testing.T, dir string, args ...string) (output string, found bool) {
+	git := exec.CommandContext(t.Context(), "git", args...)
+	git.Dir, git.Env = dir, []string{"HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
+	printed, err := git.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() > 127) {
+		t.Fatal(err)
+	}
+	return string(printed), err != nil
+}
+
+var hunkHeader = regexp.MustCompile(`(?m)^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@`)
+
+// gitEdits returns the diff that git's merge starts from.
+func gitEdits(t *testing.T, dir, side string) (edits []Edit) {
+	span := func(first, count string) Span {
+		start, _ := strconv.Atoi(first)
+		length, _ := strconv.Atoi(cmp.Or(count, "1"))
+		start -= min(length, 1)
+		return Span{start, start + length}
+	}
+	diff, _ := runGit(t, dir, "diff", "--no-index", "--no-indent-heuristic", "--unified=0", "base", side)
+	for _, header := range hunkHeader.FindAllStringSubmatch(diff, -1) {
+		edits = append(edits, Edit{span(header[1], header[2]), span(header[3], header[4])})
+	}
+	return edits
+}
+
+func changedLines(edits []Edit) (lines int) {
+	for _, edit := range edits {
+		lines += edit.Old.Len() + edit.New.Len()
+	}
+	return lines
+}
+
+// explainedByTheDiffs reports whether git aligned a side with the base in another way, and no better.
+func explainedByTheDiffs(t *testing.T, dir string, texts [3]string) bool {
+	differ := false
+	for i, side := range []string{"target", "source"} {
+		ours, theirs := Diff(Lines(texts[0]), Lines(texts[i+1])), gitEdits(t, dir, side)
+		if changedLines(ours) > changedLines(theirs) {
+			return false
+		}
+		differ = differ || !slices.Equal(ours, theirs)
+	}
+	return differ
+}
+
 func compareWithGit(t *testing.T, dir string, texts [3]string) string {
 	for i, name := range []string{"base", "target", "source"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(texts[i]), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	git := exec.CommandContext(t.Context(), "git", "merge-file", "-p", "target", "base", "source")
-	git.Dir, git.Env = dir, []string{"HOME=" + dir, "GIT_CONFIG_NOSYSTEM=1"}
-	merged, err := git.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() > 127) {
-		t.Fatal(err)
-	}
+	merged, conflicts := runGit(t, dir, "merge-file", "-p", "target", "base", "source")
 	switch m := NewMerge(texts[0], texts[1], texts[2]); {
-	case err != nil && !m.Clean():
+	case conflicts && !m.Clean():
 		return bothConflict
-	case err != nil:
+	case conflicts:
 		return onlyBerth
 	case !m.Clean():
 		return onlyGit
-	case m.TargetWith(All) != string(merged):
+	case m.TargetWith(All) != merged:
 		return otherBytes
 	}
 	return bothClean
@@ -102,8 +148,8 @@ func TestMergesAgreeWithGit(t *testing.T) {
 		for seed := range cases {
 			texts := kind.generate(rand.New(rand.NewPCG(uint64(seed), 0)))
 			outcome := compareWithGit(t, dir, texts)
-			if outcomes[outcome]++; outcomes[outcome] == 1 && outcome != bothClean && outcome != bothConflict {
-				t.Logf("%s: %s, as with base, target and source\n%q", kind.name, outcome, texts)
+			if outcomes[outcome]++; outcome != bothClean && outcome != bothConflict && !explainedByTheDiffs(t, dir, texts) {
+				t.Errorf("%s, from the same diffs of this base, target and source:\n%q", outcome, texts)
 			}
 		}
 		agreement := float64(outcomes[bothClean]+outcomes[bothConflict]) / float64(cases)

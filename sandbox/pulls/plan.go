@@ -30,9 +30,8 @@ type comparison struct {
 	store.Repository
 	changes  []diffpull.Change
 	warnings []schema.PullWarning
-	// head is set for a refresh of a folder in a git repository. isNews says that the box lacks its commit.
-	head   *schema.HostCommit
-	isNews bool
+	// head is set for a refresh of a folder in a git repository.
+	head *store.Head
 }
 
 // Plan compares the session's copied folders with their copies, and stores the result.
@@ -55,22 +54,27 @@ func (s *Service) Plan(ctx context.Context, params schema.PullPlanParams) (schem
 		return schema.ChangePlan{}, explain(err)
 	}
 
-	result := schema.ChangePlan{PlanID: plan.ID, Direction: plan.Direction}
 	var changes []store.Change
 	for _, c := range comparisons {
 		for _, change := range c.changes {
-			stored := store.Change{ID: changeID(c.Name, change.Path), Repository: c.Name, Change: change}
-			changes, result.Changes = append(changes, stored), append(result.Changes, describe(&stored))
+			changes = append(changes, store.Change{ID: changeID(c.Name, change.Path), Repository: c.Name, Change: change})
 		}
-		result.Warnings = append(result.Warnings, c.warnings...)
+		plan.Warnings = append(plan.Warnings, c.warnings...)
 		if c.head != nil {
-			plan.Commits = append(plan.Commits, *c.head)
-		}
-		if c.isNews {
-			result.Commits = append(result.Commits, *c.head)
+			plan.Heads = append(plan.Heads, *c.head)
 		}
 	}
-	return result, s.Store.AddPlan(ctx, plan, changes)
+	return describePlan(plan, changes), s.Store.AddPlan(ctx, plan, changes)
+}
+
+// Get returns a stored plan.
+func (s *Service) Get(ctx context.Context, planID string) (schema.ChangePlan, error) {
+	plan, err := s.Store.Plan(ctx, planID)
+	if err != nil {
+		return schema.ChangePlan{}, err
+	}
+	changes, err := s.Store.Changes(ctx, planID)
+	return describePlan(plan, changes), err
 }
 
 func (op *operation) compareAll(ctx context.Context, only string, direction schema.Direction, unsaved buffers) ([]*comparison, error) {
@@ -170,6 +174,19 @@ func (op *operation) scanSource(ctx context.Context, c *comparison, base diffpul
 func changeID(repository, path string) string {
 	sum := sha256.Sum256([]byte(repository + "/" + path))
 	return hex.EncodeToString(sum[:10])
+}
+
+func describePlan(plan store.Plan, changes []store.Change) schema.ChangePlan {
+	described := schema.ChangePlan{PlanID: plan.ID, SessionID: plan.SessionID, Direction: plan.Direction, Warnings: plan.Warnings}
+	for i := range changes {
+		described.Changes = append(described.Changes, describe(&changes[i]))
+	}
+	for _, head := range plan.Heads {
+		if head.New {
+			described.Commits = append(described.Commits, head.HostCommit)
+		}
+	}
+	return described
 }
 
 var modes = map[diffpull.Kind]schema.FileMode{

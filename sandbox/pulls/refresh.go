@@ -15,10 +15,10 @@ import (
 
 // finishRefresh sends the folders' commits after their files, tells the agent, and returns what became of the commits.
 func (op *operation) finishRefresh(ctx context.Context, plan store.Plan, jobs []*job) (notes []string) {
-	for _, head := range plan.Commits {
+	for _, head := range plan.Heads {
 		// With a file left behind, moving the branch would make the agent seem to have reverted part of a commit.
 		complete := !slices.ContainsFunc(jobs, func(j *job) bool { return j.Name == head.Repository && len(j.Skipped) > 0 })
-		note, err := op.sendCommits(ctx, head, complete)
+		note, err := op.sendCommits(ctx, head.HostCommit, complete)
 		if err == nil && complete {
 			err = op.Store.SetFolderBranch(ctx, op.sessionID, head.Repository, head.Branch)
 		}

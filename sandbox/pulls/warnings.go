@@ -12,6 +12,7 @@ import (
 	"example.com/berth/diffpull/history"
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
 )
 
@@ -82,7 +83,7 @@ func (op *operation) checkGit(ctx context.Context, c *comparison, direction sche
 	if direction == schema.ToHost {
 		return nil
 	}
-	c.head = &schema.HostCommit{Repository: c.Name, Branch: branch}
+	c.head = &store.Head{HostCommit: schema.HostCommit{Repository: c.Name, Branch: branch}}
 	if !repo.Top { // The box has none of the history of a subdirectory.
 		return nil
 	}
@@ -94,7 +95,7 @@ func (op *operation) checkGit(ctx context.Context, c *comparison, direction sche
 		c.head.Commit = ""
 		return nil
 	}
-	c.isNews = !slices.Contains(inBox, c.head.Commit)
+	c.head.New = !slices.Contains(inBox, c.head.Commit)
 	return err
 }
 

@@ -14,9 +14,19 @@ const KeptPlans = 20
 
 // Plan is a stored plan, without its changes.
 type Plan struct {
-	ID, SessionID string
-	Direction     schema.Direction
-	Commits       []schema.HostCommit
+	ID        string               `json:"id"`
+	SessionID string               `json:"sessionId"`
+	Direction schema.Direction     `json:"direction"`
+	Warnings  []schema.PullWarning `json:"warnings,omitempty"`
+	Heads     []Head               `json:"heads,omitempty"`
+}
+
+// Head is what a folder in a git repository had checked out when a refresh was planned.
+type Head struct {
+	// The commit is empty if the box cannot take it.
+	schema.HostCommit
+	// New is set if the box lacks the commit.
+	New bool `json:"new,omitempty"`
 }
 
 // Change is one change of a plan.
@@ -27,13 +37,12 @@ type Change struct {
 
 // AddPlan stores a plan and drops the session's oldest.
 func (s *Store) AddPlan(ctx context.Context, plan Plan, changes []Change) error {
-	commits, err := json.Marshal(plan.Commits)
+	body, err := json.Marshal(plan)
 	if err != nil {
 		return err
 	}
 	return s.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.Exec("INSERT INTO plans (id, session_id, direction, commits) VALUES (?, ?, ?, ?)",
-			plan.ID, plan.SessionID, plan.Direction, string(commits))
+		_, err := tx.Exec("INSERT INTO plans (id, session_id, body) VALUES (?, ?, ?)", plan.ID, plan.SessionID, string(body))
 		if err != nil {
 			return err
 		}
@@ -69,13 +78,7 @@ func scanChange(rows *sql.Rows, c *Change) error {
 
 // Plan reads a plan.
 func (s *Store) Plan(ctx context.Context, id string) (Plan, error) {
-	found, err := collect(ctx, s.db, func(rows *sql.Rows, plan *Plan) error {
-		var commits []byte
-		if err := rows.Scan(&plan.ID, &plan.SessionID, &plan.Direction, &commits); err != nil {
-			return err
-		}
-		return json.Unmarshal(commits, &plan.Commits)
-	}, "SELECT id, session_id, direction, commits FROM plans WHERE id = ?", id)
+	found, err := collect(ctx, s.db, scanJSON[Plan], "SELECT body FROM plans WHERE id = ?", id)
 	if err != nil {
 		return Plan{}, err
 	}

@@ -3,8 +3,7 @@
 CREATE TABLE plans (
     id         TEXT PRIMARY KEY,
     session_id TEXT NOT NULL REFERENCES sessions (id) ON DELETE CASCADE,
-    direction  TEXT NOT NULL,
-    commits    TEXT NOT NULL
+    body       TEXT NOT NULL
 ) STRICT;
 
 CREATE INDEX plans_of_session ON plans (session_id);
