@@ -4,7 +4,7 @@ package schema
 var (
 	SessionCreate = command[CreateParams, Session]("session/create",
 		"Makes a session, subscribes the caller, and answers once the box is ready. A create that fails or is cancelled leaves nothing behind.")
-	SessionList = query[Empty, Sessions]("session/list",
+	SessionList = query[ListParams, Sessions]("session/list",
 		"Lists every session of this state directory, oldest first.")
 	SessionGet = query[SessionParams, Session]("session/get",
 		"Returns one session.")
@@ -103,6 +103,12 @@ type QueuedPrompt struct {
 	Preview string `json:"preview"`
 }
 
+// ListParams says how fresh a list must be.
+type ListParams struct {
+	// Answer from what is stored, without asking running boxes for their latest.
+	Stored bool `json:"stored,omitempty"`
+}
+
 // Sessions is a list of sessions.
 type Sessions struct {
 	Sessions []Session `json:"sessions"`
@@ -117,7 +123,7 @@ type RenameParams struct {
 // DeleteParams names the session to delete.
 type DeleteParams struct {
 	SessionID string `json:"sessionId"`
-	// Without it, a session with unpulled or unpushed work, or a turn still running, is refused as `unsavedWork`.
+	// Without it, a session with unpulled or unpushed work is refused as `unsavedWork`.
 	Force bool `json:"force,omitempty"`
 }
 

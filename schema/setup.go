@@ -106,7 +106,8 @@ type ConnectParams struct {
 	Token string `json:"token,omitempty"`
 	// In place of the provider's own address. A loopback address means the user's machine.
 	BaseURL string `json:"baseUrl,omitempty"`
-	// Never store it: only this server and the gates of the sessions that it prompts hold it, in memory.
+	// Never store it. This server keeps it in memory, and lends it to the gate of a session that it creates or prompts
+	// while that has a turn to run. Without `baseUrl` it goes to the stored credential's address, if there is one.
 	Transient bool `json:"transient,omitempty"`
 }
 

@@ -6,8 +6,8 @@ var (
 		"Sends a prompt and answers at once. It is queued while another turn runs.")
 	TurnWait = query[TurnParams, TurnOutcome]("turn/wait",
 		"Answers once the turn has ended and `session/events` holds all of it.")
-	TurnCancel = command[SessionParams, Empty]("turn/cancel",
-		"Ends the running turn and its command. Queued prompts then start. With no turn to end, a notice says so.")
+	TurnCancel = command[CancelTurnParams, Empty]("turn/cancel",
+		"Ends the running turn and its command. Queued prompts then start. With no turn to end, `window/showMessage` says so.")
 	QuestionAnswer = command[AnswerParams, Empty]("question/answer",
 		"Answers one of the agent's questions. The first answer wins; a later one gets `notFound`.")
 )
@@ -27,6 +27,13 @@ type TurnStarted struct {
 type TurnParams struct {
 	SessionID string `json:"sessionId"`
 	TurnID    string `json:"turnId"`
+}
+
+// CancelTurnParams says what to cancel.
+type CancelTurnParams struct {
+	SessionID string `json:"sessionId"`
+	// Absent means the running turn. A queued one is taken out of the queue, and ends as `cancelled` without running.
+	TurnID string `json:"turnId,omitempty"`
 }
 
 // StopReason is why a turn ended. Agents may give others.

@@ -36,7 +36,9 @@ type Agent struct {
 // Login says how the gate presents a credential to the agent's provider.
 type Login struct {
 	BaseURL string
-	Headers func(kind, secret string) map[string]string
+	// TokenPrefix tells a subscription token that was given as an API key.
+	TokenPrefix string
+	Headers     func(kind, secret string) map[string]string
 }
 
 // Setting is what an agent's launch depends on.

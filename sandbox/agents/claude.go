@@ -13,7 +13,8 @@ var claude = Agent{
 	Name:    "Claude Code",
 	Package: runtime.Package{Title: "Claude Code's ACP adapter", Name: "@agentclientprotocol/claude-agent-acp", Version: "0.101.0"},
 	Login: &Login{
-		BaseURL: "https://api.anthropic.com",
+		BaseURL:     "https://api.anthropic.com",
+		TokenPrefix: "sk-ant-oat",
 		Headers: func(kind, secret string) map[string]string {
 			if kind == Token {
 				return map[string]string{"Authorization": "Bearer " + secret}

@@ -104,7 +104,7 @@ func (g *Gate) configure(config link.GateConfig) link.GateState {
 	maps.Copy(next.routes, config.Routes)
 	if previous := g.policy; previous != nil {
 		for name, route := range previous.routes {
-			if route.Pinned && !next.routes[name].Pinned {
+			if route.Pinned && !config.Unpin && !next.routes[name].Pinned {
 				next.routes[name] = route
 			}
 		}

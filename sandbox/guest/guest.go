@@ -61,6 +61,9 @@ func Run(ctx context.Context, places Places) error {
 	link.AcceptAll(control, func(conn net.Conn) { link.Accept(conn, mux) })
 	g.queue.stop(interrupted)
 	g.agent.close()
+	lastCall, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	g.journal.WaitUntilStored(lastCall)
 	return nil
 }
 
@@ -96,7 +99,7 @@ func (g *guest) routes() *link.Mux {
 	link.Configure.Handle(mux, g.configure)
 	link.StartAgent.Handle(mux, func(ctx context.Context, _ link.None) (schema.AgentOffer, error) { return g.agent.start(ctx) })
 	link.Enqueue.Handle(mux, func(_ context.Context, turn link.Turn) (link.None, error) { return link.None{}, g.queue.add(turn) })
-	link.Cancel.Handle(mux, func(ctx context.Context, _ link.None) (bool, error) { return g.queue.cancel(ctx), nil })
+	link.Cancel.Handle(mux, func(ctx context.Context, id string) (bool, error) { return g.queue.cancel(ctx, id), nil })
 	link.HoldQueue.Handle(mux, g.queue.hold)
 	link.Answer.Handle(mux, func(_ context.Context, answer schema.Answer) (link.None, error) {
 		return link.None{}, g.questions.answer(answer)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"example.com/berth/sandbox/link"
@@ -41,6 +42,7 @@ type queue struct {
 }
 
 type runningTurn struct {
+	id     string
 	cancel context.CancelCauseFunc
 	done   chan struct{}
 }
@@ -78,20 +80,13 @@ func (q *queue) add(turn link.Turn) error {
 
 // advance starts the next turn if one may start. The lock is held.
 func (q *queue) advance() {
-	if q.running == nil && q.holds == 0 && !q.stopped && len(q.waiting) > 0 {
-		q.startNext(nil)
+	if q.running != nil || q.holds > 0 || q.stopped || len(q.waiting) == 0 {
+		return
 	}
-}
-
-// startNext starts a turn, or only records it if it is to end at once. The lock is held.
-func (q *queue) startNext(endAtOnce error) {
 	turn := q.waiting[0]
 	q.waiting[0], q.waiting = link.Turn{}, q.waiting[1:]
 	ctx, cancel := context.WithCancelCause(context.Background())
-	if endAtOnce != nil {
-		cancel(endAtOnce)
-	}
-	running := &runningTurn{cancel: cancel, done: make(chan struct{})}
+	running := &runningTurn{id: turn.ID, cancel: cancel, done: make(chan struct{})}
 	q.running = running
 	go func() {
 		outcome := q.perform(ctx, turn)
@@ -125,19 +120,23 @@ func (q *queue) perform(ctx context.Context, turn link.Turn) (outcome schema.Tur
 	return outcome
 }
 
-// cancel ends the running turn, or the next one if a hold keeps that from starting.
-func (q *queue) cancel(ctx context.Context) bool {
+// cancel ends a turn. With no id that is the running one, or the next if a hold keeps it from starting.
+func (q *queue) cancel(ctx context.Context, id string) bool {
 	q.mu.Lock()
-	if q.running == nil && len(q.waiting) > 0 && !q.stopped {
-		q.startNext(cancelled)
-	}
 	running := q.running
-	q.mu.Unlock()
-	if running != nil {
+	if running != nil && (id == "" || id == running.id) {
+		q.mu.Unlock()
 		running.cancel(cancelled)
 		running.wait(ctx)
+		return true
 	}
-	return running != nil
+	defer q.mu.Unlock()
+	i := slices.IndexFunc(q.waiting, func(turn link.Turn) bool { return id == "" || turn.ID == id })
+	if i >= 0 {
+		q.recorder.skipTurn(q.waiting[i], cancelled.TurnOutcome)
+		q.waiting = slices.Delete(q.waiting, i, i+1)
+	}
+	return i >= 0
 }
 
 // stop ends the running turn and lets no other start.

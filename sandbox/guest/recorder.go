@@ -46,6 +46,18 @@ func (r *recorder) endTurn(id string, outcome schema.TurnOutcome) {
 	r.turnID = ""
 }
 
+// skipTurn records a turn that never ran, even in the middle of another.
+func (r *recorder) skipTurn(turn link.Turn, outcome schema.TurnOutcome) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flush()
+	running := r.turnID
+	r.turnID = turn.ID
+	r.append(schema.Event{Kind: schema.EventPrompt, Text: turn.Prompt})
+	r.append(schema.Event{Kind: schema.EventTurnEnd, StopReason: outcome.StopReason})
+	r.turnID = running
+}
+
 func (r *recorder) notice(format string, args ...any) {
 	r.record(schema.Event{Kind: schema.EventNotice, Text: fmt.Sprintf(format, args...)})
 }

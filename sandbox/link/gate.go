@@ -28,6 +28,8 @@ const (
 type GateConfig struct {
 	// Routes, by names without a slash, replace all earlier ones that are not pinned.
 	Routes map[string]Route `json:"routes"`
+	// Unpin drops the earlier pinned routes too.
+	Unpin bool `json:"unpin,omitempty"`
 	// ExtraCAs is PEM.
 	ExtraCAs string `json:"extraCAs,omitempty"`
 }

@@ -22,8 +22,8 @@ const (
 	StartAgent Method[None, schema.AgentOffer] = "agent/start"
 	// Enqueue ignores a turn that it has seen, so any server may send it again.
 	Enqueue Method[Turn, None] = "turn/enqueue"
-	// Cancel answers whether there was a turn to cancel.
-	Cancel Method[None, bool]          = "turn/cancel"
+	// Cancel takes a turn's id, or "" for the running turn, and answers whether there was such a turn to cancel.
+	Cancel Method[string, bool]        = "turn/cancel"
 	Answer Method[schema.Answer, None] = "question/answer"
 	// Tell keeps a note that goes to the agent with its next prompt.
 	Tell Method[string, None] = "agent/tell"

@@ -40,6 +40,13 @@ type Runtime interface {
 	Close() error
 }
 
+// Unavailable is the error for an environment whose probe failed.
+func Unavailable(probed schema.Environment) error {
+	need := probed.Needs[0]
+	return schema.Errorf(schema.KindEnvironmentUnavailable, "%s is %s: Berth needs %s", probed.Name, probed.Status, need.What).
+		WithHint("%s", need.Install)
+}
+
 // Spec describes a box.
 type Spec struct {
 	Box       string

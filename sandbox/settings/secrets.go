@@ -13,13 +13,6 @@ import (
 
 const secretsFile = "secrets.json"
 
-// Credential is an agent's login.
-type Credential struct {
-	Kind    string `json:"kind"`
-	Secret  string `json:"secret"`
-	BaseURL string `json:"baseUrl,omitempty"`
-}
-
 // Secret reads the secret with a name into a value, and reports whether there is one.
 func (h Home) Secret(name string, into any) (bool, error) {
 	secrets, err := h.readSecrets()
@@ -74,3 +67,20 @@ func (h Home) damagedSecrets() error {
 	return schema.Errorf(schema.KindBadState, "the credentials in %s are damaged", h.Path(secretsFile)).
 		WithHint("Remove the file and connect again.")
 }
+
+// Texts is a view of the secrets for callers that keep plain strings.
+type Texts struct{ Home Home }
+
+// Get returns "" for a secret that is not there.
+func (t Texts) Get(name string) (value string, err error) {
+	_, err = t.Home.Secret(name, &value)
+	return value, err
+}
+
+// Set stores a secret.
+func (t Texts) Set(name, value string) error {
+	return t.Home.SetSecret(context.Background(), name, value)
+}
+
+// Delete removes a secret.
+func (t Texts) Delete(name string) error { return t.Home.SetSecret(context.Background(), name, nil) }

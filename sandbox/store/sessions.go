@@ -30,7 +30,7 @@ type Session struct {
 	Box   string
 	Title string
 	Phase Phase
-	// Problem says why the phase is Lost.
+	// Problem says why the phase is Lost, or why what is stored about a Stopped box may be out of date.
 	Problem       string
 	Config        Config
 	WorkspaceRoot string

@@ -163,6 +163,13 @@ func (j *Journal) WaitForRoom(ctx context.Context) {
 	}
 }
 
+// WaitUntilStored returns when a server has stored every entry, or ctx has ended.
+func (j *Journal) WaitUntilStored(ctx context.Context) {
+	if j.waitUntil(ctx, func() bool { return len(j.lines) == 0 }) == nil {
+		j.mu.Unlock()
+	}
+}
+
 // Read serves link.ReadJournal.
 func (j *Journal) Read(ctx context.Context, stored link.Position) (link.JournalPage, error) {
 	j.Trim(stored)

@@ -2,6 +2,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,12 @@ func (r *Runtime) Close() error {
 
 // Probe implements runtime.Runtime.
 func (r *Runtime) Probe(ctx context.Context) schema.Environment {
-	environment := schema.Environment{ID: environmentID, Name: "Docker (Linux)", Detail: r.endpoint.String()}
+	environment, _ := r.probe(ctx)
+	return environment
+}
+
+func (r *Runtime) probe(ctx context.Context) (schema.Environment, *system.Info) {
+	environment := schema.Environment{ID: environmentID, Name: "Docker", Detail: r.endpoint.String()}
 	info, status, need := r.examine(ctx)
 	environment.Status, environment.Available = status, status == schema.Ready
 	if environment.Available {
@@ -76,18 +82,14 @@ func (r *Runtime) Probe(ctx context.Context) schema.Environment {
 	} else {
 		environment.Needs = []schema.Need{need}
 	}
-	return environment
+	return environment, info
 }
 
 // reach fails as environmentUnavailable unless the engine answers now.
 func (r *Runtime) reach(ctx context.Context) (*system.Info, error) {
-	info, status, need := r.examine(ctx)
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	if status != schema.Ready {
-		return nil, schema.Errorf(schema.KindEnvironmentUnavailable, "Docker is %s: Berth needs %s", status, need.What).
-			WithHint("%s", need.Install)
+	environment, info := r.probe(ctx)
+	if !environment.Available {
+		return nil, cmp.Or(ctx.Err(), runtime.Unavailable(environment))
 	}
 	return info, nil
 }

@@ -1,0 +1,48 @@
+SHELL := bash
+VERSION := $(shell git describe --tags --always 2>/dev/null || echo dev)
+BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth) && eval "$$exports"
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
+
+.PHONY: build guests env run test quick lint generate
+
+# On Linux the program is its own guest.
+build: $(if $(filter Linux,$(shell uname -s)),,guests)
+	@$(BUILD) -o bin/berth ./server/cmd/berth
+
+# The programs for boxes, which a host of another system or architecture needs beside bin/berth.
+guests:
+	@for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch $(BUILD) -o bin/berth-linux-$$arch ./server/cmd/berth || exit; done
+
+env: build
+	@sandbox/sandboxtest/setup.sh bin/berth
+
+# These reach the script exactly as typed: make would expand a $ in them.
+unexport AGENT PROMPT DIR PULL
+run: export RUN_AGENT := $(value AGENT)
+run: export RUN_PROMPT := $(value PROMPT)
+run: export RUN_DIR := $(value DIR)
+run: export RUN_PULL := $(value PULL)
+run: build
+	@$(SETUP) && sandbox/sandboxtest/run.sh bin/berth
+
+test: build
+	@$(SETUP) && bin/berth prepare --agent claude >/dev/null && go test -race -timeout 20m $(TESTFLAGS) ./...
+
+# The tests that need no engine.
+quick:
+	go test $$(go list ./... | grep -v -e /servertest -e /sandbox/runtime/docker)
+
+lint: $(GOLANGCI)
+	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
+	go vet ./...
+	$(GOLANGCI) run ./...
+
+$(GOLANGCI):
+	if command -v micromamba >/dev/null; then \
+		micromamba create --quiet --yes --prefix $(abspath $(@D)/..) -c conda-forge golangci-lint=$(GOLANGCI_VERSION); \
+	else GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION); fi
+
+generate:
+	go run ./schema/generate

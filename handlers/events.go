@@ -1,0 +1,74 @@
+package handlers
+
+import (
+	"context"
+
+	"example.com/berth/schema"
+)
+
+func (h *Handlers) registerEvents() {
+	handle(h, schema.SessionEvents, h.readEvents).Bulky = true
+	handle(h, schema.SessionSubscribe, h.subscribe).Order = InSession
+	handle(h, schema.SessionUnsubscribe, func(ctx context.Context, params schema.SessionParams) (schema.Empty, error) {
+		h.feed.Unsubscribe(params.SessionID)
+		_, err := h.sandbox.Session(ctx, params.SessionID)
+		return schema.Empty{}, err
+	}).Order = InSession
+}
+
+func (h *Handlers) readEvents(ctx context.Context, params schema.EventsParams) (page schema.Events, err error) {
+	if params.After < 0 || params.Limit < 0 {
+		return page, invalid(`"after" and "limit" cannot be negative`)
+	}
+	if _, err := h.refreshed(ctx, params.SessionID); err != nil {
+		return page, err
+	}
+	page.Events, err = h.sandbox.Store.Events(ctx, params.SessionID, params.After, params.Limit)
+	return page, err
+}
+
+func (h *Handlers) subscribe(ctx context.Context, params schema.SubscribeParams) (schema.Empty, error) {
+	if params.After < 0 {
+		return schema.Empty{}, invalid(`"after" cannot be negative`)
+	}
+	session, err := h.sandbox.Session(ctx, params.SessionID)
+	if err == nil {
+		h.feed.Subscribe(session, params.After)
+		yield(ctx)
+		h.sandbox.Refresh(ctx, session)
+	}
+	return schema.Empty{}, err
+}
+
+// sink turns the feed into notifications.
+type sink struct{ *Handlers }
+
+func (s sink) SessionChanged(ctx context.Context, id string) error {
+	view, err := s.sandbox.View(ctx, id)
+	if schema.IsKind(err, schema.KindNotFound) {
+		return nil // its deletion comes next
+	}
+	if err != nil {
+		return err
+	}
+	if !s.onDemand || s.feed.Subscribed(view.Session) {
+		s.sandbox.Follow(view.Session)
+	}
+	session := describeSession(view)
+	if err := s.client.Notify(schema.SessionDidChange.Name, schema.DidChangeParams{Session: session}); err != nil {
+		return err
+	}
+	if !s.onDemand {
+		s.raiseQuestions(session)
+	}
+	return nil
+}
+
+func (s sink) SessionDeleted(id string) error {
+	s.raiseQuestions(schema.Session{ID: id})
+	return s.client.Notify(schema.SessionDidDelete.Name, schema.SessionParams{SessionID: id})
+}
+
+func (s sink) EventsAppended(id string, events []schema.Event) error {
+	return s.client.Notify(schema.SessionDidAppend.Name, schema.DidAppendParams{SessionID: id, Events: events})
+}

@@ -1,0 +1,130 @@
+// Package handlers serves the protocol's methods for one client: each validates, calls the sandbox and converts.
+package handlers
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"example.com/berth/sandbox"
+	"example.com/berth/sandbox/events"
+	"example.com/berth/schema"
+)
+
+// Client is the editor at the other end.
+type Client interface {
+	// Notify blocks while the client is not reading.
+	Notify(method string, params any) error
+	Request(ctx context.Context, method string, params, result any) error
+}
+
+// Order says which later messages wait for a request.
+type Order int
+
+// The orders.
+const (
+	// Concurrent requests keep nothing waiting.
+	Concurrent Order = iota
+	// InSession requests keep waiting those with the same sessionId, until they end or call the function from WithYield.
+	InSession
+	// Exclusive requests keep every later one waiting, so they must be quick.
+	Exclusive
+)
+
+// Handler serves one method.
+type Handler struct {
+	schema.Spec
+	Order Order
+	// Finishes marks a request that is carried through even when the client has gone.
+	Finishes bool
+	// Bulky marks a quick request with a large answer. It waits while the client leaves such answers unread.
+	Bulky bool
+	Call  func(ctx context.Context, params json.RawMessage) (any, error)
+}
+
+// Handlers is the state of one client's conversation.
+type Handlers struct {
+	client  Client
+	version string
+	methods map[string]*Handler
+
+	// These are set by initialize, before any other method runs.
+	sandbox         *sandbox.Manager
+	feed            *events.Feed
+	workspaceFolder string
+	onDemand        bool
+
+	asker      asker
+	lifetime   context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New opens nothing until the client sends initialize.
+func New(client Client, version string) *Handlers {
+	h := &Handlers{client: client, version: version, methods: map[string]*Handler{}}
+	h.lifetime, h.end = context.WithCancel(context.Background())
+	h.registerLifecycle()
+	h.registerSessions()
+	h.registerEvents()
+	h.registerTurns()
+	h.registerAgents()
+	h.registerEnvironments()
+	h.registerSettings()
+	return h
+}
+
+// handle registers a Concurrent method; change the result for any other.
+func handle[P, R any](h *Handlers, method schema.Method[P, R], serve func(context.Context, P) (R, error)) *Handler {
+	handler := &Handler{Spec: method.Spec, Call: func(ctx context.Context, encoded json.RawMessage) (any, error) {
+		var params P
+		if err := schema.Decode(encoded, &params); err != nil {
+			return nil, err
+		}
+		return serve(ctx, params)
+	}}
+	h.methods[method.Name] = handler
+	return handler
+}
+
+// Lookup returns the handler of a method, or nil.
+func (h *Handlers) Lookup(method string) *Handler { return h.methods[method] }
+
+// Flush sends the notifications that are due, so that an answer never overtakes the news of its own effects.
+func (h *Handlers) Flush() {
+	if h.feed != nil {
+		_ = h.feed.Flush(h.lifetime)
+	}
+}
+
+// Close ends the conversation, once no request is running. Boxes carry on.
+func (h *Handlers) Close() error {
+	h.asker.close()
+	h.end()
+	h.background.Wait()
+	if h.sandbox == nil {
+		return nil
+	}
+	return h.sandbox.Close()
+}
+
+type yieldKey struct{}
+
+// WithYield gives a handler the function that lets later messages go ahead before it has ended.
+func WithYield(ctx context.Context, yield func()) context.Context {
+	return context.WithValue(ctx, yieldKey{}, yield)
+}
+
+func yield(ctx context.Context) {
+	if yield, ok := ctx.Value(yieldKey{}).(func()); ok {
+		yield()
+	}
+}
+
+func (h *Handlers) show(level int, message string) {
+	_ = h.client.Notify(schema.ShowMessage.Name, schema.ShowMessageParams{Type: level, Message: message})
+}
+
+func invalid(format string, args ...any) error {
+	return schema.Errorf(schema.KindInvalidParams, format, args...)
+}

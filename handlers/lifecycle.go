@@ -1,0 +1,64 @@
+package handlers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"example.com/berth/sandbox"
+	"example.com/berth/sandbox/events"
+	"example.com/berth/sandbox/settings"
+	"example.com/berth/schema"
+)
+
+func (h *Handlers) registerLifecycle() {
+	handle(h, schema.Initialize, h.initialize)
+	followAll := sync.OnceFunc(h.followAll)
+	handle(h, schema.Initialized, func(context.Context, schema.Empty) (schema.Empty, error) {
+		followAll()
+		return schema.Empty{}, nil
+	})
+	handle(h, schema.Discover, func(context.Context, schema.Empty) (json.RawMessage, error) { return schema.OpenRPC, nil }).Bulky = true
+}
+
+func (h *Handlers) initialize(ctx context.Context, params schema.InitializeParams) (result schema.InitializeResult, err error) {
+	home, err := settings.FindHome()
+	if err != nil {
+		return result, err
+	}
+	manager, err := sandbox.Open(ctx, home)
+	if err != nil {
+		return result, err
+	}
+	feed, err := events.NewFeed(ctx, manager.Store, sink{h})
+	if err != nil {
+		return result, errors.Join(err, manager.Close())
+	}
+	manager.ViewChanged = feed.Invalidate
+	h.sandbox, h.feed, h.onDemand = manager, feed, params.Capabilities["onDemand"] == true
+	if len(params.WorkspaceFolders) > 0 {
+		h.workspaceFolder = params.WorkspaceFolders[0].URI
+	}
+	return schema.InitializeResult{ServerInfo: schema.ProgramInfo{Name: "berth", Version: h.version}, ProtocolVersion: schema.ProtocolVersion}, nil
+}
+
+// Start begins the notifications. Call it once initialize has been answered.
+func (h *Handlers) Start() {
+	h.background.Go(func() { h.feed.Run(h.lifetime) })
+	h.background.Go(func() { h.sandbox.Sweep(h.lifetime) })
+}
+
+// followAll attaches to every running session, and raises the questions that were asked while no editor was open.
+func (h *Handlers) followAll() {
+	if h.onDemand {
+		return
+	}
+	sessions, _ := h.sandbox.Store.Sessions(h.lifetime)
+	for _, session := range sessions {
+		h.sandbox.Follow(session)
+		if questions, _ := h.sandbox.Store.Questions(h.lifetime, session.ID); len(questions) > 0 {
+			h.feed.Invalidate(session.ID)
+		}
+	}
+}

@@ -1,0 +1,215 @@
+// Package attach is one server's connection to a running box: its links to the guest and the gate,
+// and the flow of prompts in and events out. Any number of servers may be attached to a box.
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/runtime"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+// helloPatience is how long a box that runs may take to answer.
+const helloPatience = 45 * time.Second
+
+// Config is what an Attachment is made of.
+type Config struct {
+	Session store.Session
+	Runtime runtime.Runtime
+	Store   *store.Store
+	// TurnEnded is called after events with the end of a turn were stored. It must not block.
+	TurnEnded func()
+}
+
+// Attachment ends when either link does.
+type Attachment struct {
+	Guest         *link.Conn
+	WorkspaceRoot string
+
+	config  Config
+	gate    *link.Conn
+	tunnels tunnels
+	done    chan struct{}
+
+	configuring sync.Mutex
+
+	delivering sync.Mutex
+	delivered  int64
+}
+
+// Open links to a box, and starts storing its events. Configure comes next.
+func Open(ctx context.Context, config Config) (*Attachment, error) {
+	a := &Attachment{config: config, done: make(chan struct{})}
+	var toGuest, toGate io.ReadWriteCloser
+	var dials errgroup.Group
+	dials.Go(func() (err error) {
+		toGuest, err = config.Runtime.DialGuest(ctx, config.Session.Box)
+		return err
+	})
+	dials.Go(func() (err error) {
+		toGate, err = config.Runtime.DialGate(ctx, config.Session.Box)
+		return err
+	})
+	if err := dials.Wait(); err != nil {
+		for _, opened := range []io.Closer{toGuest, toGate} {
+			if opened != nil {
+				_ = opened.Close()
+			}
+		}
+		return nil, err
+	}
+	a.Guest, a.gate = link.Dial(toGuest, nil), link.Dial(toGate, a.tunnels.mux())
+	if err := a.greet(ctx); err != nil {
+		a.Guest.Close()
+		a.gate.Close()
+		return nil, err
+	}
+	go a.run()
+	return a, nil
+}
+
+func (a *Attachment) greet(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, helloPatience)
+	defer cancel()
+	identity, err := link.Hello.Call(ctx, a.Guest, link.None{})
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("the box did not answer within %v", helloPatience)
+	case err != nil:
+		return err
+	case identity.Box != a.config.Session.Box:
+		return errors.New("the box that answered belongs to another session")
+	case !path.IsAbs(identity.WorkspaceRoot) || len(identity.WorkspaceRoot) > 1000:
+		return errors.New("the box reported no valid workspace")
+	}
+	a.WorkspaceRoot = identity.WorkspaceRoot
+	return nil
+}
+
+func (a *Attachment) run() {
+	defer close(a.done)
+	var running sync.WaitGroup
+	running.Go(func() {
+		a.storeJournal()
+		a.Guest.Close()
+	})
+	select {
+	case <-a.Guest.Done():
+	case <-a.gate.Done():
+	}
+	a.Guest.Close()
+	a.gate.Close()
+	running.Wait()
+}
+
+// storeJournal returns when it can go no further. Nothing is lost then: the guest keeps what was not stored.
+func (a *Attachment) storeJournal() {
+	ctx, stored := context.Background(), a.config.Session.Journal
+	for {
+		page, err := link.ReadJournal.Call(ctx, a.Guest, stored)
+		if err != nil || (len(page.Events) == 0 && page.After == stored) {
+			return
+		}
+		if stored, err = a.config.Store.StoreJournal(ctx, a.config.Session.Box, page); err != nil {
+			return
+		}
+		if slices.ContainsFunc(page.Events, func(e schema.Event) bool { return e.Kind == schema.EventTurnEnd }) {
+			a.config.TurnEnded()
+		}
+	}
+}
+
+// Done is closed when the attachment has ended.
+func (a *Attachment) Done() <-chan struct{} { return a.done }
+
+// Alive reports whether both links are up.
+func (a *Attachment) Alive() bool {
+	select {
+	case <-a.Guest.Done():
+		return false
+	case <-a.gate.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// Close detaches. The box carries on.
+func (a *Attachment) Close() {
+	a.Guest.Close()
+	<-a.done
+}
+
+// Configure gives the gate its secrets, then the guest its launch, which depends on what the gate now holds.
+// The functions run under a lock, so that the latest reading of the secrets is the last one sent.
+func (a *Attachment) Configure(ctx context.Context, forGate func() (link.GateConfig, error), forGuest func(link.GateState) link.GuestConfig) (link.GateState, error) {
+	a.configuring.Lock()
+	defer a.configuring.Unlock()
+	gate, err := forGate()
+	if err != nil {
+		return link.GateState{}, err
+	}
+	a.tunnels.allow(gate.Routes)
+	state, err := link.ConfigureGate.Call(ctx, a.gate, gate)
+	if err != nil {
+		return state, err
+	}
+	guest := forGuest(state)
+	guest.Stored = a.config.Session.Journal
+	_, err = link.Configure.Call(ctx, a.Guest, guest)
+	return state, err
+}
+
+// Deliver hands the guest every stored prompt that has not started, in order.
+func (a *Attachment) Deliver(ctx context.Context) error {
+	a.delivering.Lock()
+	defer a.delivering.Unlock()
+	for {
+		turn, err := a.config.Store.NextQueued(ctx, a.config.Session.ID, a.delivered)
+		if turn == nil {
+			return err
+		}
+		if _, err := link.Enqueue.Call(ctx, a.Guest, *turn); err != nil {
+			return err
+		}
+		a.delivered = turn.Number
+	}
+}
+
+// CatchUp returns once all that the guest has recorded so far is stored.
+func (a *Attachment) CatchUp(ctx context.Context) error {
+	end, err := link.JournalEnd.Call(ctx, a.Guest, link.None{})
+	if err != nil {
+		return err
+	}
+	return a.AwaitStored(ctx, end)
+}
+
+// AwaitStored returns once the journal is stored up to a position.
+func (a *Attachment) AwaitStored(ctx context.Context, end link.Position) error {
+	for {
+		changed := a.config.Store.Changed()
+		session, err := a.config.Store.Session(ctx, a.config.Session.ID)
+		if err != nil || (session.Journal.Epoch == end.Epoch && session.Journal.N >= end.N) {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-a.done:
+			return link.ErrLost
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

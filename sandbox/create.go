@@ -1,0 +1,204 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/sandbox/agents"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/logins"
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/repos/source"
+	"example.com/berth/sandbox/runtime"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+// Request describes a new session. Empty fields take their defaults.
+type Request struct {
+	ID, Title, Prompt string
+	Agent             string
+	Environment       string
+	Model             string
+	Options           map[string]string
+	Instructions      *string
+	GitAuthor         *schema.GitAuthor
+	Repositories      []schema.RepositorySource
+	Client            source.Client
+	// Stored is called as soon as the session exists, long before its box is ready.
+	Stored func(store.Session)
+}
+
+// Create makes a session and returns its id once the box is ready. If the id is taken, it only waits for that session.
+func (m *Manager) Create(ctx context.Context, request Request) (string, error) {
+	id := cmp.Or(request.ID, randomName(5))
+	ctx, unlock, err := m.lockLifecycle(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if existing, err := m.settled(ctx, id); err == nil {
+		request.Stored(existing)
+		return id, nil
+	} else if !schema.IsKind(err, schema.KindNotFound) {
+		return "", err
+	}
+
+	session, sources, err := m.draft(ctx, id, request)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer m.trackCreate(session.Box, cancel)()
+	if err := m.Store.AddSession(ctx, session); err != nil {
+		return "", err
+	}
+	if err := m.build(ctx, session, sources, request); err != nil {
+		// What cannot be removed now stays hidden, and a later server removes it.
+		_ = m.destroy(context.WithoutCancel(ctx), session)
+		return "", cmp.Or(ctx.Err(), err)
+	}
+	return id, nil
+}
+
+func randomName(bytes int) string {
+	random := make([]byte, bytes)
+	_, _ = rand.Read(random)
+	return fmt.Sprintf("%x", random)
+}
+
+func (m *Manager) trackCreate(box string, cancel context.CancelFunc) (done func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.creating[box] = cancel
+	return func() {
+		cancel()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.creating, box)
+	}
+}
+
+// draft fills in the defaults, and refuses what it can before anything is made.
+func (m *Manager) draft(ctx context.Context, id string, request Request) (session store.Session, sources []source.Source, err error) {
+	defaults, err := m.Home.Settings()
+	if err != nil {
+		return session, nil, err
+	}
+	environment, err := m.Runtime(request.Environment)
+	if err != nil {
+		return session, nil, err
+	}
+	if probed := environment.Probe(ctx); !probed.Available {
+		return session, nil, cmp.Or(ctx.Err(), runtime.Unavailable(probed))
+	}
+	agent, err := m.chooseAgent(ctx, request.Agent, defaults)
+	if err != nil {
+		return session, nil, err
+	}
+	if agent.ID == agents.ShellID && (request.Model != "" || len(request.Options) > 0) {
+		return session, nil, schema.Errorf(schema.KindInvalidParams, "the shell agent has no model and no options")
+	}
+	if sources, err = m.Repos.Resolve(ctx, request.Client, request.Repositories); err != nil {
+		return session, nil, err
+	}
+	config := store.Config{
+		Agent: agent.ID, Command: agent.Command, Environment: environment.ID(), Engine: environment.Address(),
+		Limits: defaults.Limits, Model: request.Model, Options: request.Options,
+		Instructions: *cmp.Or(request.Instructions, &defaults.Instructions),
+		GitAuthor:    cmp.Or(request.GitAuthor, defaults.GitAuthor),
+	}
+	if config.GitAuthor == nil {
+		config.GitAuthor = m.Repos.GitAuthor(ctx, sources)
+	}
+	return store.Session{ID: id, Box: randomName(8), Title: request.Title, Phase: store.Creating, Config: config, Created: time.Now()}, sources, nil
+}
+
+func (m *Manager) chooseAgent(ctx context.Context, id string, defaults schema.Settings) (agents.Agent, error) {
+	if id == "" {
+		var err error
+		if id, err = m.DefaultAgent(ctx, defaults); err != nil {
+			return agents.Agent{}, err
+		}
+		if id == "" {
+			return agents.Agent{}, schema.Errorf(schema.KindAgentNotConnected, "no agent is connected").
+				WithHint("Run `berth connect claude`, or name the agent `shell`, which runs each prompt in bash.")
+		}
+	}
+	agent, err := agents.Find(id, defaults.Agents)
+	if err != nil {
+		return agent, err
+	}
+	if connected, err := m.Logins.Connected(agent); !connected {
+		return agent, cmp.Or(err, logins.NotConnected(agent))
+	}
+	return agent, nil
+}
+
+func (m *Manager) build(ctx context.Context, session store.Session, sources []source.Source, request Request) error {
+	// Stored first, so that it goes ahead of prompts sent while the box starts.
+	if request.Prompt != "" {
+		m.markPrompted(session.Box)
+		if _, err := m.Store.AddTurn(ctx, session.ID, request.Prompt, titleOf(request.Prompt)); err != nil {
+			return err
+		}
+	}
+	request.Stored(session)
+	environment, spec, err := m.placement(session)
+	if err != nil {
+		return err
+	}
+	if err := environment.Create(ctx, spec); err != nil {
+		return err
+	}
+	attachment, err := m.connect(ctx, session.ID)
+	if err != nil {
+		return err
+	}
+	steps, stepCtx := errgroup.WithContext(ctx)
+	steps.Go(func() error { return m.startAgent(stepCtx, session, attachment.Guest) })
+	steps.Go(func() error {
+		unlock, err := m.Lock(stepCtx, session.ID)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		defer progress.Step(stepCtx, "Starting the agent")
+		return m.Repos.Populate(stepCtx, session.ID, attachment.Guest, sources)
+	})
+	if err := steps.Wait(); err != nil {
+		return err
+	}
+	if err := m.rememberAgent(ctx, session.Config.Agent); err != nil {
+		return err
+	}
+	if err := m.Store.SetPhase(ctx, session.ID, store.Started, ""); err != nil {
+		return err
+	}
+	// The session is whole now. If the link has just broken, the next attach delivers.
+	_ = m.deliver(context.WithoutCancel(ctx), session, attachment)
+	return nil
+}
+
+func (m *Manager) startAgent(ctx context.Context, session store.Session, guest *link.Conn) error {
+	offer, err := link.StartAgent.Call(ctx, guest, link.None{})
+	if err != nil {
+		return err
+	}
+	return m.rememberOffer(ctx, session.Config.Agent, offer)
+}
+
+// placement is where a session's box lives, and what it is made of.
+func (m *Manager) placement(session store.Session) (runtime.Runtime, runtime.Spec, error) {
+	agent, err := agentOf(session)
+	if err != nil {
+		return nil, runtime.Spec{}, err
+	}
+	environment, err := m.Runtime(session.Config.Environment)
+	return environment, runtime.Spec{Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package}, err
+}

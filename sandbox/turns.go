@@ -1,0 +1,168 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"unicode"
+
+	"example.com/berth/sandbox/agents"
+	"example.com/berth/sandbox/attach"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/logins"
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+const titleLength = 80
+
+// titleOf is the start of a prompt's first line.
+func titleOf(prompt string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+	words := strings.FieldsFunc(line[:min(len(line), 16*titleLength)], func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	title := []rune(strings.Join(words, " "))
+	if len(title) > titleLength {
+		return string(title[:titleLength-1]) + "…"
+	}
+	return string(title)
+}
+
+// StartTurn stores a prompt and hands it to the box. A session that is being created takes it for later.
+func (m *Manager) StartTurn(ctx context.Context, sessionID, prompt string) (turnID string, err error) {
+	session, err := m.Session(ctx, sessionID)
+	if err != nil {
+		return "", err
+	}
+	if session.Phase != store.Creating {
+		if _, _, err := m.attach(ctx, sessionID); err != nil {
+			return "", err
+		}
+	}
+	agent, err := agentOf(session)
+	if err != nil {
+		return "", err
+	}
+	if connected, err := m.Logins.Connected(agent); !connected {
+		return "", cmp.Or(err, logins.NotConnected(agent))
+	}
+	m.markPrompted(session.Box)
+	if turnID, err = m.Store.AddTurn(ctx, sessionID, prompt, titleOf(prompt)); err != nil {
+		return "", err
+	}
+	// The prompt is accepted now. If it cannot be delivered, the next attach delivers it.
+	ctx = context.WithoutCancel(ctx)
+	if session, err = m.Session(ctx, sessionID); err == nil && session.Phase == store.Started {
+		_ = m.withGuest(ctx, sessionID, func(attachment *attach.Attachment) error { return m.deliver(ctx, session, attachment) })
+	}
+	return turnID, nil
+}
+
+// deliver hands over the queued prompts, after the credential that they need.
+func (m *Manager) deliver(ctx context.Context, session store.Session, attachment *attach.Attachment) error {
+	if session.Config.Agent != agents.ShellID {
+		if _, err := m.configure(ctx, session, attachment); err != nil {
+			return err
+		}
+	}
+	return attachment.Deliver(ctx)
+}
+
+// withGuest runs a step that is safe to repeat, and does so if the link turns out to have broken.
+func (m *Manager) withGuest(ctx context.Context, id string, step func(*attach.Attachment) error) error {
+	for attempt := 1; ; attempt++ {
+		_, attachment, err := m.attach(ctx, id)
+		if err != nil {
+			return err
+		}
+		if err = step(attachment); !errors.Is(err, link.ErrLost) || attempt == attachAttempts {
+			return err
+		}
+		attachment.Close()
+	}
+}
+
+// WaitTurn returns once a turn's end is stored, and with it all its events.
+func (m *Manager) WaitTurn(ctx context.Context, sessionID, turnID string) (schema.TurnOutcome, error) {
+	var unreachable error
+	for delivered := false; ; {
+		changed := m.Store.Changed()
+		if _, err := m.Session(ctx, sessionID); err != nil {
+			return schema.TurnOutcome{}, err
+		}
+		turn, err := m.Store.Turn(ctx, sessionID, turnID)
+		if err != nil || turn.State == store.Ended {
+			return turn.Outcome, err
+		}
+		if unreachable != nil {
+			return schema.TurnOutcome{}, unreachable
+		}
+		// A failed attach may itself have ended the turn, so the store is read once more.
+		session, attachment, err := m.attach(ctx, sessionID)
+		if unreachable = err; err != nil {
+			continue
+		}
+		if turn.State == store.Queued && !delivered {
+			delivered = m.deliver(ctx, session, attachment) == nil // in case the server that accepted it died first
+		}
+		select {
+		case <-changed:
+		case <-attachment.Done():
+		case <-ctx.Done():
+			return schema.TurnOutcome{}, ctx.Err()
+		}
+	}
+}
+
+// CancelTurn returns once a turn has ended; "" is the running one. It reports false if there was none to end.
+func (m *Manager) CancelTurn(ctx context.Context, sessionID, turnID string) (bool, error) {
+	if turnID != "" {
+		if _, err := m.Store.Turn(ctx, sessionID, turnID); err != nil {
+			return false, err
+		}
+	}
+	_, attachment, err := m.attach(ctx, sessionID)
+	if err != nil {
+		return false, err
+	}
+	if err := attachment.Deliver(ctx); err != nil {
+		return false, err
+	}
+	cancelled, err := link.Cancel.Call(ctx, attachment.Guest, turnID)
+	if err != nil {
+		return false, err
+	}
+	return cancelled, attachment.CatchUp(ctx)
+}
+
+// Answer gives the agent the user's answer to a question.
+func (m *Manager) Answer(ctx context.Context, sessionID string, answer schema.Answer) error {
+	_, attachment, err := m.attach(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	if _, err := link.Answer.Call(ctx, attachment.Guest, answer); err != nil {
+		return err
+	}
+	return attachment.CatchUp(ctx)
+}
+
+// Hold waits for the running turn to end, and keeps queued prompts from starting until release is called or ctx ends.
+func (m *Manager) Hold(ctx context.Context, sessionID string) (guest *link.Conn, release func(), err error) {
+	err = m.withGuest(ctx, sessionID, func(attachment *attach.Attachment) (err error) {
+		guest = attachment.Guest
+		release, err = link.Hold(ctx, guest, func() { progress.Step(ctx, "Waiting for the running turn to end") })
+		return err
+	})
+	return guest, release, err
+}
+
+// Tell has a note given to the agent with its next prompt.
+func (m *Manager) Tell(ctx context.Context, sessionID, note string) error {
+	guest, err := m.Conn(ctx, sessionID)
+	if err == nil {
+		_, err = link.Tell.Call(ctx, guest, note)
+	}
+	return err
+}

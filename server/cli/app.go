@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+	"example.com/berth/server"
+	"example.com/berth/server/client"
+)
+
+// app is what the commands share.
+type app struct {
+	*terminal
+	version string
+	json    bool
+	// printed is set once a JSON result is out, so that a failure adds no second one.
+	printed bool
+
+	client *client.Client
+	hangUp func()
+
+	mu      sync.Mutex
+	watcher *watcher
+}
+
+// call sends a request, and starts the server first if need be.
+func call[P, R any](ctx context.Context, a *app, method schema.Method[P, R], params P) (result R, err error) {
+	if err := a.connect(ctx); err != nil {
+		return result, err
+	}
+	return client.Call(ctx, a.client, method, params)
+}
+
+func (a *app) connect(ctx context.Context) error {
+	if a.client != nil {
+		return nil
+	}
+	fromServer, serverOut := io.Pipe()
+	serverIn, toServer := io.Pipe()
+	go func() {
+		// An interrupt cancels requests through the protocol, and the server must live to clean up after them.
+		_ = server.Serve(context.WithoutCancel(ctx), serverIn, serverOut, a.version)
+		_ = serverOut.Close()
+	}()
+	a.client = client.New(client.Pipes(fromServer, toServer), client.Listener{Notified: a.notified, Asked: a.asked})
+	a.hangUp = func() { _ = toServer.Close() }
+	params := schema.InitializeParams{
+		ClientInfo:   &schema.ProgramInfo{Name: "berth", Version: a.version},
+		Capabilities: schema.Object{"onDemand": true},
+	}
+	if dir, err := os.Getwd(); err == nil {
+		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
+		params.WorkspaceFolders = []schema.WorkspaceFolder{{URI: uri.String()}}
+	}
+	_, err := client.Call(ctx, a.client, schema.Initialize, params)
+	return err
+}
+
+func (a *app) disconnect() {
+	if a.client != nil {
+		a.hangUp()
+		<-a.client.Done()
+	}
+	a.endProgress()
+}
+
+func (a *app) notified(method string, params json.RawMessage) {
+	switch method {
+	case schema.Progress.Name:
+		var report schema.ProgressParams
+		if json.Unmarshal(params, &report) == nil {
+			a.showProgress(report.Value)
+		}
+	case schema.ShowMessage.Name:
+		var shown schema.ShowMessageParams
+		if json.Unmarshal(params, &shown) == nil {
+			a.say("%s", plain(shown.Message))
+		}
+	default:
+		a.mu.Lock()
+		watcher := a.watcher
+		a.mu.Unlock()
+		if watcher != nil {
+			watcher.notified(method, params)
+		}
+	}
+}
+
+// asked puts a server's question to the user, if there is one to ask.
+func (a *app) asked(question schema.ShowMessageRequestParams) *schema.MessageAction {
+	for _, action := range question.Actions {
+		if a.confirm(context.Background(), plain(question.Message+" "+action.Title+"?")) {
+			return &action
+		}
+	}
+	return nil
+}
+
+// printJSON prints a result on one line, or indented at a terminal.
+func (a *app) printJSON(value any) error {
+	encoded, err := schema.Encode(value)
+	if err != nil {
+		return err
+	}
+	var out bytes.Buffer
+	if a.out.isTerminal {
+		err = json.Indent(&out, encoded, "", "  ")
+	} else {
+		out.Write(encoded)
+	}
+	a.printed = true
+	a.print(escapeInJSON(out.String()) + "\n")
+	return err
+}
+
+// result prints a value under --json, and otherwise a line for people.
+func (a *app) result(value any, format string, args ...any) error {
+	if a.json {
+		return a.printJSON(value)
+	}
+	a.printf(format+"\n", args...)
+	return nil
+}
+
+// findSession returns the session with an id, or the only one whose id starts so.
+func (a *app) findSession(ctx context.Context, prefix string) (schema.Session, error) {
+	list, err := call(ctx, a, schema.SessionList, schema.ListParams{Stored: true})
+	if err != nil {
+		return schema.Session{}, err
+	}
+	var match schema.Session
+	var ids []string
+	for _, session := range list.Sessions {
+		if session.ID == prefix {
+			return session, nil
+		}
+		if prefix != "" && strings.HasPrefix(session.ID, prefix) {
+			match, ids = session, append(ids, session.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return match, schema.Errorf(schema.KindNotFound, "there is no session %q", prefix).WithHint("`berth ls` lists the sessions.")
+	case 1:
+		return match, nil
+	default:
+		return schema.Session{}, usage("%q could be any of %s; type more of the id", prefix, strings.Join(ids, ", "))
+	}
+}
+
+// onSession makes a command whose first argument is a session. run gets the other arguments.
+func (a *app) onSession(command *cobra.Command, run func(ctx context.Context, session schema.Session, args []string) error) *cobra.Command {
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return a.completeSession(command, args, typed)
+	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		session, err := a.findSession(command.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), session, args[1:])
+	}
+	return command
+}
+
+func (a *app) completeSession(command *cobra.Command, _ []string, typed string) (ids []string, _ cobra.ShellCompDirective) {
+	list, _ := call(command.Context(), a, schema.SessionList, schema.ListParams{Stored: true})
+	for _, session := range list.Sessions {
+		if strings.HasPrefix(session.ID, typed) {
+			ids = append(ids, cobra.CompletionWithDesc(session.ID, oneLine(session.Title)))
+		}
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeAgent(command *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
+	list, _ := call(command.Context(), a, schema.AgentList, schema.Empty{})
+	for _, agent := range list.Agents {
+		ids = append(ids, cobra.CompletionWithDesc(agent.ID, oneLine(agent.Name)))
+	}
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+// whenRunning runs a step that needs the box. If that is stopped, it offers a user at a terminal to resume it.
+func (a *app) whenRunning(ctx context.Context, sessionID string, step func() error) error {
+	err := step()
+	if !schema.IsKind(err, schema.KindNotRunning) || !a.confirm(ctx, "Session "+plain(sessionID)+" is not running. Resume it?") {
+		return err
+	}
+	if _, err := call(ctx, a, schema.SessionResume, schema.SessionParams{SessionID: sessionID}); err != nil {
+		return err
+	}
+	return step()
+}

@@ -1,0 +1,122 @@
+// Package cli is the terminal client. It runs a server in its own process and speaks the protocol to it like any editor.
+// Results go to standard output, and everything else to standard error.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+// The exit codes. Scripts rely on them.
+const (
+	exitFailed       = 1
+	exitUsage        = 2
+	exitTurnFailed   = 3
+	exitConflict     = 4
+	exitTimeout      = 5
+	exitNoEngine     = 6
+	exitNotConnected = 7
+	exitUnsavedWork  = 8
+	exitWaiting      = 9
+	exitInterrupted  = 130
+)
+
+const about = `Berth hands a task to a coding agent in a private box with copies of your repositories,
+and brings its changes back through a pull that you review.
+
+A SESSION is an id, or the start of one that no other shares.
+
+Exit codes: 0 success, 1 other failure, 2 wrong usage, 3 the turn failed, 4 conflicts were kept,
+5 timeout, 6 no engine, 7 agent not connected, 8 unsaved work, 9 the agent waits for an answer,
+130 interrupted.`
+
+// Main runs the command line and returns the exit code. extra are commands that are not clients.
+func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
+	a := &app{version: version, terminal: newTerminal()}
+	root := &cobra.Command{Use: "berth", Long: about, Version: version, SilenceErrors: true, SilenceUsage: true}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
+	root.AddCommand(
+		a.runCommand(), a.promptCommand(), a.logCommand(), a.cancelCommand(), a.answerCommand(),
+		a.lsCommand(), a.renameCommand(), a.stopCommand(), a.resumeCommand(), a.rmCommand(),
+		a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
+	)
+	root.AddCommand(extra...)
+	parsed := false
+	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
+		err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
+		parsed = err == nil
+		return err
+	}
+	command, err := root.ExecuteContextC(ctx)
+	a.disconnect()
+	if err == nil {
+		return 0
+	}
+	if !parsed {
+		err = usage("%w", err)
+	}
+	if ctx.Err() != nil && schema.IsKind(err, schema.KindCancelled) {
+		err = withExit(exitInterrupted, errors.New("interrupted"))
+	}
+	a.report(command, err)
+	return exitCode(err)
+}
+
+func (a *app) report(command *cobra.Command, err error) {
+	if a.json && !a.printed {
+		_ = a.printJSON(map[string]any{"error": describeError(err)})
+	}
+	a.say("%s %s", a.err.paint(red, "berth:"), plain(schema.Explain(err)))
+	if exitCode(err) == exitUsage {
+		a.say("See `%s --help`.", command.CommandPath())
+	}
+}
+
+// jsonError is a failure in the output of --json.
+type jsonError struct {
+	Message string `json:"message"`
+	schema.ErrorData
+	ExitCode int `json:"exitCode"`
+}
+
+func describeError(err error) *jsonError {
+	if err == nil {
+		return nil
+	}
+	return &jsonError{Message: err.Error(), ErrorData: schema.DataOf(err), ExitCode: exitCode(err)}
+}
+
+type exitError struct {
+	error
+	code int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
+// withExit gives an error its own exit code.
+func withExit(code int, err error) error { return exitError{err, code} }
+
+func usage(format string, args ...any) error {
+	return withExit(exitUsage, schema.Errorf(schema.KindInvalidParams, "%w", fmt.Errorf(format, args...)))
+}
+
+func exitCode(err error) int {
+	if chosen, ok := errors.AsType[exitError](err); ok {
+		return chosen.code
+	}
+	switch schema.DataOf(err).Kind {
+	case schema.KindEnvironmentUnavailable:
+		return exitNoEngine
+	case schema.KindAgentNotConnected:
+		return exitNotConnected
+	case schema.KindUnsavedWork:
+		return exitUnsavedWork
+	default:
+		return exitFailed
+	}
+}

@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/berth/schema"
+)
+
+// maxStdin is above the server's limits on prompts and credentials, and below its limit on a message.
+const maxStdin = 8 << 20
+
+// turnFlags are those of the commands that send a prompt.
+type turnFlags struct {
+	timeout         time.Duration
+	detach          bool
+	keyEnv, baseURL string
+}
+
+// secondsOrDuration takes 90 as well as 90s.
+type secondsOrDuration time.Duration
+
+func (d *secondsOrDuration) Set(text string) error {
+	parsed, err := time.ParseDuration(text)
+	if err != nil {
+		parsed, err = time.ParseDuration(text + "s")
+	}
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("expected a time such as 90s or 10m")
+	}
+	*d = secondsOrDuration(parsed)
+	return nil
+}
+
+func (*secondsOrDuration) String() string { return "" }
+func (*secondsOrDuration) Type() string   { return "duration" }
+
+func (f *turnFlags) declare(command *cobra.Command) {
+	flags := command.Flags()
+	flags.Var((*secondsOrDuration)(&f.timeout), "timeout", "cancel the turn after this long, such as 90s or 10m")
+	flags.BoolVar(&f.detach, "detach", false, "return once the prompt is accepted; the turn goes on")
+	flags.StringVar(&f.keyEnv, "key-env", "", "use the API key or token in this environment `variable` for this turn, and never store it")
+	flags.StringVar(&f.baseURL, "base-url", "", "with --key-env, the provider's `address`")
+	command.MarkFlagsMutuallyExclusive("detach", "timeout")
+}
+
+// limit applies --timeout.
+func (f *turnFlags) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if f.timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeoutCause(ctx, f.timeout, withExit(exitTimeout, fmt.Errorf("the turn did not end within %v and was cancelled", f.timeout)))
+}
+
+// lendKey applies --key-env.
+func (f *turnFlags) lendKey(ctx context.Context, a *app, agent string) error {
+	if f.keyEnv == "" {
+		if f.baseURL != "" {
+			return usage("--base-url needs --key-env; for a stored key, give it to `berth connect`")
+		}
+		return nil
+	}
+	key, err := fromVariable(f.keyEnv)
+	if err == nil {
+		_, err = call(ctx, a, schema.AgentConnect, schema.ConnectParams{Agent: agent, APIKey: key, BaseURL: f.baseURL, Transient: true})
+	}
+	return err
+}
+
+// fromVariable does not repeat the name, in case the key itself was given.
+func fromVariable(name string) (string, error) {
+	if value := os.Getenv(name); value != "" {
+		return value, nil
+	}
+	return "", usage("the variable that --key-env names is empty or not exported; give its name, not its value")
+}
+
+func readStdin() (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxStdin+1))
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("cannot read standard input: %w", err)
+	case len(data) > maxStdin:
+		return "", schema.Errorf(schema.KindLimitExceeded, "standard input is over 8 MiB")
+	case !utf8.Valid(data):
+		return "", usage("standard input is not UTF-8; convert it with iconv")
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+}
+
+// readPrompt takes the prompt from the arguments, or else from standard input.
+func readPrompt(args []string) (prompt string, err error) {
+	prompt = strings.Join(args, " ")
+	if prompt == "-" || (len(args) == 0 && !term.IsTerminal(int(os.Stdin.Fd()))) {
+		prompt, err = readStdin()
+	}
+	if err == nil && strings.TrimSpace(prompt) == "" {
+		err = usage("give a prompt, as an argument or on standard input")
+	}
+	return prompt, err
+}
+
+func (a *app) promptCommand() *cobra.Command {
+	var flags turnFlags
+	command := &cobra.Command{
+		Use: "prompt SESSION [PROMPT...]", Short: "Send a session another prompt and stream the turn", Args: cobra.MinimumNArgs(1),
+		Long: "Send a session another prompt and stream the turn. With no PROMPT it is read from standard input.",
+	}
+	flags.declare(command)
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		prompt, err := readPrompt(args)
+		if err != nil {
+			return err
+		}
+		if err := flags.lendKey(ctx, a, session.Agent); err != nil {
+			return err
+		}
+		var result turnResult
+		err = a.whenRunning(ctx, session.ID, func() error {
+			ctx, cancel := flags.limit(ctx)
+			defer cancel()
+			return a.converse(ctx, session, prompt, flags.detach, &result)
+		})
+		if result.Error = describeError(err); a.json {
+			_ = a.printJSON(result)
+		} else if flags.detach && err == nil {
+			a.printf("%s\n", result.TurnID)
+		}
+		return err
+	})
+}
+
+func (a *app) cancelCommand() *cobra.Command {
+	command := &cobra.Command{Use: "cancel SESSION [TURN]", Short: "Cancel the running turn, or a queued one", Args: cobra.RangeArgs(1, 2)}
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		result, err := call(ctx, a, schema.TurnCancel, schema.CancelTurnParams{SessionID: session.ID, TurnID: strings.Join(args, "")})
+		if err == nil && a.json {
+			return a.printJSON(result)
+		}
+		return err
+	})
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+func describeQuestion(question schema.Question) string {
+	lines := []string{question.Title}
+	if question.Detail != "" {
+		lines = append(lines, strings.TrimSpace(question.Detail))
+	}
+	for _, field := range question.Fields {
+		if len(question.Fields) > 1 || field.Description != "" {
+			lines = append(lines, strings.TrimSpace(fmt.Sprintf("[%s] %s %s", field.ID, field.Label, field.Description)))
+		}
+		for i, option := range field.Options {
+			lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  %d. %s: %s", i+1, option.Name, option.Description), ": "))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// valuesOf reads what was typed for a field: an option's number, name or value, several with commas between, or text.
+func valuesOf(field schema.QuestionField, typed string) (values []string) {
+	parts := []string{typed}
+	if field.Type == schema.FieldChoices {
+		parts = strings.Split(typed, ",")
+	}
+	for _, part := range parts {
+		part = strings.TrimSpace(part)
+		i := slices.IndexFunc(field.Options, func(o schema.Choice) bool { return strings.EqualFold(o.Name, part) })
+		if number, err := strconv.Atoi(part); err == nil && number >= 1 && number <= len(field.Options) {
+			i = number - 1
+		}
+		if i >= 0 {
+			part = field.Options[i].Value
+		}
+		if part != "" {
+			values = append(values, part)
+		}
+	}
+	return values
+}
+
+// handleQuestion asks the user at the terminal. With none, it fails and leaves the question open.
+func (a *app) handleQuestion(ctx context.Context, sessionID string, question schema.Question) error {
+	a.say("%s", a.err.paint(yellow, indent("? ", describeQuestion(question))))
+	for {
+		answer := schema.Answer{QuestionID: question.ID, Values: map[string][]string{}}
+		for _, field := range question.Fields {
+			typed, ok := a.ask(ctx, oneLine(cmp.Or(field.Label, "Your answer"))+":")
+			if !ok {
+				return waitsForAnswer(sessionID)
+			}
+			answer.Values[field.ID] = valuesOf(field, typed)
+		}
+		if len(question.Fields) == 0 {
+			if !a.interactive {
+				return waitsForAnswer(sessionID)
+			}
+			answer.Decline = !a.confirm(ctx, "Go on?")
+		}
+		_, err := call(ctx, a, schema.QuestionAnswer, schema.AnswerParams{SessionID: sessionID, Answer: answer})
+		if err != nil && ctx.Err() == nil {
+			a.say("%s", plain(err.Error()))
+		}
+		if schema.IsKind(err, schema.KindNotFound) {
+			return nil
+		}
+		if !schema.IsKind(err, schema.KindInvalidParams) {
+			return err
+		}
+	}
+}
+
+func waitsForAnswer(sessionID string) error {
+	return withExit(exitWaiting, schema.Errorf(schema.KindFailed, "the agent waits for an answer").
+		WithHint("Give it with `berth answer %s`, then follow the turn with `berth log -f %[1]s`.", sessionID))
+}
+
+func (a *app) answerCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "answer SESSION [[FIELD=]VALUE...]", Short: "Answer the question that the agent waits on", Args: cobra.MinimumNArgs(1),
+		Long: "Answer the question that the agent waits on. A value is an option's number or name, or text,\n" +
+			"and is for the first field unless one is named. With no value, the question is shown and asked.",
+	}
+	decline := command.Flags().Bool("decline", false, "let the agent go on without an answer")
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		session, err := call(ctx, a, schema.SessionGet, schema.SessionParams{SessionID: session.ID})
+		if err != nil {
+			return err
+		}
+		if len(session.Questions) == 0 {
+			return schema.Errorf(schema.KindNotFound, "session %q has no open question", session.ID)
+		}
+		question := session.Questions[0]
+		if len(args) == 0 && !*decline {
+			return a.handleQuestion(ctx, session.ID, question)
+		}
+		answer := schema.Answer{QuestionID: question.ID, Values: map[string][]string{}, Decline: *decline}
+		for _, typed := range args[:len(args)*min(len(question.Fields), 1)] {
+			field := question.Fields[0]
+			name, value, _ := strings.Cut(typed, "=")
+			if i := slices.IndexFunc(question.Fields, func(f schema.QuestionField) bool { return f.ID == name }); i >= 0 {
+				field, typed = question.Fields[i], value
+			}
+			answer.Values[field.ID] = append(answer.Values[field.ID], valuesOf(field, typed)...)
+		}
+		result, err := call(ctx, a, schema.QuestionAnswer, schema.AnswerParams{SessionID: session.ID, Answer: answer})
+		if err != nil {
+			return err
+		}
+		return a.result(result, "Answered.")
+	})
+}

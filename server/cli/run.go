@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+const runHelp = `Copy a folder into a new box, stream one turn, and show what it changed.
+Nothing is written to the folder without --pull or a yes at the terminal.
+With no PROMPT it is read from standard input. An interrupt cancels the turn.`
+
+type runFlags struct {
+	turnFlags
+	create       schema.CreateParams
+	dirs         []string
+	noRepository bool
+	options      []string
+	instructions string
+	author       string
+	pull, remove bool
+}
+
+// runResult is the output of `berth run --json`.
+type runResult struct {
+	turnResult
+	Deleted bool `json:"deleted,omitempty"`
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use: "run [PROMPT...]", Short: "Start a session on a folder, stream a turn, and review its changes", Long: runHelp,
+		Example: `  berth run "Fix the failing test"
+  berth run --agent shell --pull --rm "cd app && gofmt -w ."
+  berth run --key-env ANTHROPIC_API_KEY --timeout 20m --pull --rm --json < task.md`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("instructions") {
+				f.create.Instructions = &f.instructions
+			}
+			prompt, err := readPrompt(args)
+			if err != nil {
+				return err
+			}
+			return a.run(command.Context(), &f, prompt)
+		},
+	}
+	f.declare(command)
+	flags := command.Flags()
+	flags.StringVarP(&f.create.Agent, "agent", "a", "", "the agent (default: the last one used, never shell)")
+	flags.StringArrayVarP(&f.dirs, "dir", "d", nil, "a `folder` to copy; repeat for more (default: the current one)")
+	flags.BoolVar(&f.noRepository, "no-repo", false, "start with an empty workspace")
+	flags.StringVarP(&f.create.Model, "model", "m", "", "the agent's model")
+	flags.StringArrayVar(&f.options, "option", nil, "another option of the agent, as `id=value`")
+	flags.StringVar(&f.instructions, "instructions", "", "standing instructions for the agent")
+	flags.StringVar(&f.author, "author", "", "the git author, as \"Name <email>\"")
+	flags.StringVar(&f.create.Title, "title", "", "the session's title (default: the start of the prompt)")
+	flags.StringVar(&f.create.SessionID, "id", "", "the session's id")
+	flags.StringVar(&f.create.Environment, "environment", "", "the kind of box (default: docker-linux)")
+	flags.BoolVar(&f.pull, "pull", false, "write the changes to the folder if the turn succeeds")
+	flags.BoolVar(&f.remove, "rm", false, "delete the session at the end; with --pull, only if no work is left in it")
+	command.MarkFlagsMutuallyExclusive("dir", "no-repo")
+	command.MarkFlagsMutuallyExclusive("detach", "pull")
+	command.MarkFlagsMutuallyExclusive("detach", "rm")
+	_ = command.MarkFlagDirname("dir")
+	_ = command.RegisterFlagCompletionFunc("agent", a.completeAgent)
+	return command
+}
+
+func (f *runFlags) params() (schema.CreateParams, error) {
+	params := f.create
+	if len(f.dirs) == 0 && !f.noRepository {
+		f.dirs = []string{"."}
+	}
+	for _, dir := range f.dirs {
+		params.Repositories = append(params.Repositories, schema.RepositorySource{Folder: dir})
+	}
+	params.Options = schema.Object{}
+	for _, option := range f.options {
+		id, value, ok := strings.Cut(option, "=")
+		if !ok {
+			return params, usage("--option takes id=value, not %q", option)
+		}
+		params.Options[id] = value
+	}
+	if f.author != "" {
+		name, email, ok := strings.Cut(strings.TrimSuffix(strings.TrimSpace(f.author), ">"), "<")
+		if !ok {
+			return params, usage(`--author takes "Name <email>"`)
+		}
+		params.GitAuthor = &schema.GitAuthor{Name: strings.TrimSpace(name), Email: strings.TrimSpace(email)}
+	}
+	return params, nil
+}
+
+func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
+	session, err := a.createFor(ctx, f)
+	if err != nil {
+		return err
+	}
+	a.say("%s", a.err.paint(bold, "Session "+plain(session.ID)+", agent "+plain(session.Agent)))
+	var result runResult
+	turnCtx, cancel := f.limit(ctx)
+	err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
+	cancel()
+	if f.remove {
+		// An interrupt must not leave the box behind.
+		_, removeErr := call(context.WithoutCancel(ctx), a, schema.SessionDelete, schema.DeleteParams{SessionID: session.ID, Force: !f.pull})
+		if result.Deleted = removeErr == nil; removeErr != nil && err != nil {
+			a.say("The session was kept: %s", plain(schema.Explain(removeErr)))
+		}
+		err = cmp.Or(err, removeErr)
+	}
+	switch result.Error = describeError(err); {
+	case a.json:
+		_ = a.printJSON(result)
+	case f.detach:
+		a.printf("%s\n", plain(session.ID))
+	case !result.Deleted:
+		a.say("%s", a.err.paint(dim, "The box keeps running. Next: berth prompt|diff|pull|stop|rm "+plain(session.ID)))
+	}
+	return err
+}
+
+func (a *app) createFor(ctx context.Context, f *runFlags) (session schema.Session, err error) {
+	params, err := f.params()
+	if err != nil {
+		return session, err
+	}
+	if params.SessionID != "" {
+		// Create would return that session, and --rm would then delete it.
+		if existing, _ := a.findSession(ctx, params.SessionID); existing.ID == params.SessionID {
+			return session, usage("the session %q exists; use `berth prompt` or another --id", params.SessionID)
+		}
+	}
+	if f.keyEnv != "" && params.Agent == "" {
+		list, err := call(ctx, a, schema.AgentList, schema.Empty{})
+		if err != nil {
+			return session, err
+		}
+		params.Agent = cmp.Or(list.Default, list.Agents[0].ID)
+	}
+	if err := f.lendKey(ctx, a, params.Agent); err != nil {
+		return session, err
+	}
+	return call(ctx, a, schema.SessionCreate, params)
+}

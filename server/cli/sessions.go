@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+func (a *app) lsCommand() *cobra.Command {
+	return &cobra.Command{Use: "ls", Aliases: []string{"list"}, Short: "List the sessions", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			list, err := call(command.Context(), a, schema.SessionList, schema.ListParams{})
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.printJSON(list)
+			case len(list.Sessions) == 0:
+				a.say("No sessions. Start one with `berth run`.")
+				return nil
+			}
+			rows := [][]string{{"ID", "STATUS", "AGENT", "AGE", "REPOSITORIES", "TITLE"}}
+			for _, session := range list.Sessions {
+				rows = append(rows, sessionRow(session))
+			}
+			a.printTable(rows)
+			for _, session := range list.Sessions {
+				if session.Error != "" {
+					a.say("%s: %s", plain(session.ID), plain(session.Error))
+				}
+			}
+			return nil
+		}}
+}
+
+func sessionRow(session schema.Session) []string {
+	status := string(session.Status)
+	if session.Waiting {
+		status = "waiting"
+	}
+	var names []string
+	for _, repository := range session.Repositories {
+		names = append(names, repository.Name)
+	}
+	created, _ := time.Parse(time.RFC3339, session.CreatedAt)
+	return []string{session.ID, status, session.Agent, age(time.Since(created)), shorten(strings.Join(names, ","), 30), shorten(session.Title, 60)}
+}
+
+func age(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
+}
+
+// printTable aligns rows of any text.
+func (a *app) printTable(rows [][]string) {
+	var table strings.Builder
+	columns := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = oneLine(row[i])
+		}
+		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush()
+	a.print(table.String())
+}
+
+func (a *app) renameCommand() *cobra.Command {
+	command := &cobra.Command{Use: "rename SESSION TITLE...", Short: "Change a session's title", Args: cobra.MinimumNArgs(2)}
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		session, err := call(ctx, a, schema.SessionRename, schema.RenameParams{SessionID: session.ID, Title: strings.Join(args, " ")})
+		if err != nil {
+			return err
+		}
+		return a.result(session, "%s is now %q.", plain(session.ID), plain(session.Title))
+	})
+}
+
+// onEach makes a command that takes several sessions, and goes on to the next after a failure.
+func (a *app) onEach(use, short string, run func(ctx context.Context, id string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: cobra.MinimumNArgs(1), ValidArgsFunction: a.completeSession,
+		RunE: func(command *cobra.Command, args []string) (last error) {
+			for _, prefix := range args {
+				session, err := a.findSession(command.Context(), prefix)
+				if err == nil {
+					err = run(command.Context(), session.ID)
+				}
+				if err != nil && last != nil && !errors.Is(err, context.Canceled) {
+					a.report(command, last)
+				}
+				if err != nil {
+					last = err
+				}
+			}
+			return last
+		}}
+}
+
+func (a *app) changeStatus(method schema.Method[schema.SessionParams, schema.Session]) func(context.Context, string) error {
+	return func(ctx context.Context, id string) error {
+		session, err := call(ctx, a, method, schema.SessionParams{SessionID: id})
+		if err != nil {
+			return err
+		}
+		return a.result(session, "%s: %s", plain(id), session.Status)
+	}
+}
+
+func (a *app) stopCommand() *cobra.Command {
+	return a.onEach("stop SESSION...", "Free a session's CPU and memory, and keep everything else", a.changeStatus(schema.SessionStop))
+}
+
+func (a *app) resumeCommand() *cobra.Command {
+	return a.onEach("resume SESSION...", "Start a stopped session again", a.changeStatus(schema.SessionResume))
+}
+
+func (a *app) rmCommand() *cobra.Command {
+	var force bool
+	command := a.onEach("rm SESSION...", "Delete a session and its box", func(ctx context.Context, id string) error {
+		if _, err := call(ctx, a, schema.SessionDelete, schema.DeleteParams{SessionID: id, Force: force}); err != nil {
+			return err
+		}
+		return a.result(map[string]any{"sessionId": id, "deleted": true}, "%s: deleted", plain(id))
+	})
+	command.Flags().BoolVarP(&force, "force", "f", false, "delete even if work is unpulled or unpushed")
+	return command
+}

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+// watcher follows one session's notifications.
+type watcher struct {
+	show func(schema.Event)
+	// changed has a value when session or deleted is new.
+	changed chan struct{}
+
+	sessionID string
+
+	mu      sync.Mutex
+	session schema.Session
+	deleted bool
+}
+
+func (a *app) watch(sessionID string, show func(schema.Event)) *watcher {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.watcher = &watcher{sessionID: sessionID, show: show, changed: make(chan struct{}, 1)}
+	return a.watcher
+}
+
+func (w *watcher) notified(method string, params json.RawMessage) {
+	var news struct {
+		schema.DidAppendParams
+		schema.DidChangeParams
+	}
+	if json.Unmarshal(params, &news) != nil {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case method == schema.SessionDidAppend.Name:
+		for _, event := range news.Events {
+			w.show(event)
+		}
+		return
+	case method == schema.SessionDidChange.Name && news.Session.ID == w.sessionID:
+		w.session = news.Session
+	case method == schema.SessionDidDelete.Name && news.SessionID == w.sessionID:
+		w.deleted = true
+	default:
+		return
+	}
+	select {
+	case w.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (w *watcher) latest() (session schema.Session, deleted bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.session, w.deleted
+}
+
+// turnResult is the output of `berth prompt --json`, and part of that of `berth run`.
+type turnResult struct {
+	SessionID  string            `json:"sessionId"`
+	TurnID     string            `json:"turnId,omitempty"`
+	StopReason schema.StopReason `json:"stopReason,omitempty"`
+	Cause      schema.Cause      `json:"cause,omitempty"`
+	// Output is all the agent's text.
+	Output string     `json:"output"`
+	Error  *jsonError `json:"error,omitempty"`
+}
+
+// converse sends a prompt and shows its turn. If ctx ends first, it cancels the turn.
+func (a *app) converse(ctx context.Context, session schema.Session, prompt string, detach bool, result *turnResult) error {
+	result.SessionID = session.ID
+	started, err := call(ctx, a, schema.TurnStart, schema.TurnStartParams{SessionID: session.ID, Prompt: prompt})
+	if result.TurnID = started.TurnID; err != nil || detach {
+		return err
+	}
+	var output strings.Builder
+	drawn := transcript{terminal: a.terminal}
+	watcher := a.watch(session.ID, func(event schema.Event) {
+		switch {
+		case event.TurnID != started.TurnID && event.TurnID != "":
+		case !a.json:
+			drawn.show(event)
+		case event.Kind == schema.EventText:
+			output.WriteString(event.Text)
+		}
+	})
+	outcome, err := a.awaitTurn(ctx, watcher, schema.TurnParams{SessionID: session.ID, TurnID: started.TurnID}, session.LastSeq)
+	if err != nil && ctx.Err() != nil {
+		outcome, err = a.abandonTurn(context.WithoutCancel(ctx), session.ID, started.TurnID), context.Cause(ctx)
+	}
+	watcher.mu.Lock()
+	result.StopReason, result.Cause, result.Output = outcome.StopReason, outcome.Cause, output.String()
+	watcher.mu.Unlock()
+	if err == nil && outcome.StopReason != schema.StopEndTurn {
+		return withExit(exitTurnFailed, errors.New(describeEnd(outcome)))
+	}
+	return err
+}
+
+func (a *app) awaitTurn(ctx context.Context, watcher *watcher, turn schema.TurnParams, after int64) (outcome schema.TurnOutcome, err error) {
+	if _, err := call(ctx, a, schema.SessionSubscribe, schema.SubscribeParams{SessionID: turn.SessionID, After: after}); err != nil {
+		return outcome, err
+	}
+	session, err := call(ctx, a, schema.SessionGet, schema.SessionParams{SessionID: turn.SessionID})
+	if err != nil {
+		return outcome, err
+	}
+	waiting, stopWaiting := context.WithCancel(ctx)
+	defer stopWaiting()
+	var waitErr error
+	ended := make(chan struct{})
+	go func() {
+		outcome, waitErr = call(waiting, a, schema.TurnWait, turn)
+		close(ended)
+		stopWaiting()
+	}()
+	for asked := map[string]bool{}; ; session, _ = watcher.latest() {
+		for _, question := range session.Questions {
+			if asked[question.ID] {
+				continue
+			}
+			asked[question.ID] = true
+			if err := a.handleQuestion(waiting, session.ID, question); err != nil && waiting.Err() == nil {
+				stopWaiting()
+				<-ended
+				return schema.TurnOutcome{}, err
+			}
+		}
+		select {
+		case <-ended:
+			return outcome, waitErr
+		case <-watcher.changed:
+		}
+	}
+}
+
+// abandonTurn cancels this client's turn, and never another's that it is queued behind.
+func (a *app) abandonTurn(ctx context.Context, sessionID, turnID string) schema.TurnOutcome {
+	if _, err := call(ctx, a, schema.TurnCancel, schema.CancelTurnParams{SessionID: sessionID, TurnID: turnID}); err != nil {
+		a.say("The turn could not be cancelled: %s", plain(schema.Explain(err)))
+		return schema.TurnOutcome{}
+	}
+	outcome, _ := call(ctx, a, schema.TurnWait, schema.TurnParams{SessionID: sessionID, TurnID: turnID})
+	return outcome
+}
+
+func (a *app) logCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use: "log SESSION", Short: "Print a session's transcript", Args: cobra.ExactArgs(1),
+		Long: "Print a session's transcript. With --json, each event is one line.",
+	}
+	follow := command.Flags().BoolP("follow", "f", false, "go on printing new events until interrupted")
+	return a.onSession(command, func(ctx context.Context, session schema.Session, _ []string) error {
+		drawn := transcript{terminal: a.terminal, isLog: true}
+		watcher := a.watch(session.ID, func(event schema.Event) {
+			if a.json {
+				encoded, _ := schema.Encode(event)
+				a.print(escapeInJSON(string(encoded)) + "\n")
+			} else {
+				drawn.show(event)
+			}
+		})
+		defer a.endLine()
+		_, err := call(ctx, a, schema.SessionSubscribe, schema.SubscribeParams{SessionID: session.ID})
+		for err == nil && *follow {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-watcher.changed:
+			}
+			if _, deleted := watcher.latest(); deleted {
+				a.say("The session was deleted.")
+				return nil
+			}
+		}
+		return err
+	})
+}

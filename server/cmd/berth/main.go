@@ -1,0 +1,59 @@
+// Berth hands a task to a coding agent in a private box. This one program is the terminal client,
+// the server that editors spawn, and the guest and the gate of every box.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/sandbox/gate"
+	"example.com/berth/sandbox/guest"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/server"
+	"example.com/berth/server/cli"
+)
+
+// version is set by the Makefile.
+var version = "dev"
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal kills the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(cli.Main(ctx, version, serveCommand(),
+		inBox(link.GuestCommand, 5, func(args []string) error {
+			return guest.Run(ctx, guest.Places{Box: args[0], WorkspaceRoot: args[1], StateDir: args[2], ControlSocket: args[3], GateSocket: args[4]})
+		}),
+		inBox(link.GateCommand, 2, func(args []string) error { return gate.Run(ctx, args[0], args[1]) }),
+		inBox(link.AttachCommand, 1, func(args []string) error { return link.Attach(args[0], os.Stdin, os.Stdout) })))
+}
+
+func serveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Speak JSON-RPC to an editor on standard input and output",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			// An editor that dies must not take with it a create that it has asked for.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+			return server.Serve(command.Context(), os.Stdin, os.Stdout, version)
+		},
+	}
+	command.Flags().Bool("stdio", false, "accepted because editors pass it; there is no other transport")
+	return command
+}
+
+// inBox makes a command that only a runtime starts.
+func inBox(name string, arguments int, run func(args []string) error) *cobra.Command {
+	return &cobra.Command{Use: name, Hidden: true, Args: cobra.ExactArgs(arguments), RunE: func(_ *cobra.Command, args []string) error {
+		if os.Getenv("BERTH_BUILD") == "" {
+			return errors.New("this command runs only in a box that Berth made")
+		}
+		return run(args)
+	}}
+}

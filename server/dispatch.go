@@ -1,0 +1,226 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"example.com/berth/handlers"
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/schema"
+)
+
+// maxInFlight bounds the requests that a client can make the server hold.
+const maxInFlight = 4096
+
+// dispatcher runs each request in a goroutine of its own, in the order that its handler asks for.
+type dispatcher struct {
+	client  *client
+	methods Methods
+	unsent  *budget
+	// Requests run under one of these, by how long they may outlast the client.
+	finishing, changing, reading context.Context
+	stopChanging, stopReading    context.CancelFunc
+	// working counts handlers, and answering also counts the sending of their answers.
+	working, answering sync.WaitGroup
+
+	mu       sync.Mutex
+	draining bool
+	serial   int
+	inFlight int
+	cancels  map[string]context.CancelFunc
+	// exclusive and lanes hold what is closed when the latest request that keeps others waiting lets them go.
+	exclusive chan struct{}
+	lanes     map[string]chan struct{}
+}
+
+func newDispatcher(ctx context.Context, client *client, methods Methods) *dispatcher {
+	d := &dispatcher{client: client, methods: methods, unsent: newBudget(), finishing: ctx, cancels: map[string]context.CancelFunc{}, lanes: map[string]chan struct{}{}}
+	d.changing, d.stopChanging = context.WithCancel(ctx)
+	d.reading, d.stopReading = context.WithCancel(ctx)
+	return d
+}
+
+// dispatch is called from the read loop alone, which fixes the order.
+func (d *dispatcher) dispatch(m message, handler *handlers.Handler) error {
+	route := routeOf(m.Params)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.draining:
+		return context.Canceled
+	case d.inFlight >= maxInFlight:
+		return schema.Errorf(schema.KindLimitExceeded, "%d requests are already in progress", maxInFlight).WithHint("Wait for some answers.")
+	}
+	ctx, cancel := context.WithCancel(d.lifetimeOf(handler))
+	if m.ID != nil {
+		d.cancels[string(m.ID)] = cancel
+	}
+	d.inFlight++
+	d.serial++
+	if route.token == nil {
+		route.token = m.ID
+	}
+	if route.token == nil {
+		route.token = fmt.Appendf(nil, `"berth-%d"`, d.serial)
+	}
+	ahead, yield := d.enqueue(handler.Order, route.sessionID)
+	d.working.Add(1)
+	d.answering.Go(func() {
+		defer d.forget(m.ID)
+		reporter := newReporter(d.client, route.token, m.Method, m.ID != nil)
+		var result any
+		err := waitFor(ctx, ahead)
+		built := func() {}
+		if err == nil && handler.Bulky {
+			built, err = d.unsent.admit(ctx)
+		}
+		if err == nil {
+			result, err = call(progress.With(handlers.WithYield(ctx, yield), reporter.report), handler, route.params)
+		}
+		if err != nil && ctx.Err() != nil {
+			err = schema.Errorf(schema.KindCancelled, "%w", err)
+		}
+		cancel()
+		d.working.Done()
+		// A request that was cancelled while it waited must not let the next one overtake those before it.
+		go func() {
+			_ = waitFor(context.Background(), ahead)
+			yield()
+		}()
+		var body []byte
+		if m.ID != nil {
+			body = answer(m.ID, result, err)
+		}
+		defer d.unsent.hold(len(body))()
+		built()
+		d.respond(m, body, err, reporter)
+	})
+	return nil
+}
+
+func (d *dispatcher) lifetimeOf(handler *handlers.Handler) context.Context {
+	switch {
+	case handler.Finishes:
+		return d.finishing
+	case handler.Changes:
+		return d.changing
+	default:
+		return d.reading
+	}
+}
+
+// enqueue returns what a request waits for, and the function with which it lets later ones go. The lock is held.
+func (d *dispatcher) enqueue(order handlers.Order, sessionID string) (ahead []chan struct{}, yield func()) {
+	ahead = []chan struct{}{d.exclusive, d.lanes[sessionID]}
+	yielded := make(chan struct{})
+	if order == handlers.Exclusive {
+		d.exclusive = yielded
+	} else if order == handlers.InSession && sessionID != "" {
+		d.lanes[sessionID] = yielded
+	}
+	return ahead, sync.OnceFunc(func() {
+		close(yielded)
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.lanes[sessionID] == yielded {
+			delete(d.lanes, sessionID)
+		}
+	})
+}
+
+func waitFor(ctx context.Context, ahead []chan struct{}) error {
+	for _, yielded := range ahead {
+		if yielded == nil {
+			continue
+		}
+		select {
+		case <-yielded:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// call keeps a handler's panic to its own request.
+func call(ctx context.Context, handler *handlers.Handler, params json.RawMessage) (result any, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Printf("panic in %s: %v\n%s", handler.Name, cause, debug.Stack())
+			err = schema.Errorf(schema.KindInternal, "internal error in %s: %v", handler.Name, cause).
+				WithHint("This is a fault in Berth. The server's error output has the details.")
+		}
+	}()
+	return handler.Call(ctx, params)
+}
+
+func (d *dispatcher) respond(m message, body []byte, err error, reporter *reporter) {
+	reporter.end()
+	d.methods.Flush()
+	if m.ID != nil {
+		_ = d.client.frames.write(body)
+	} else if err != nil {
+		d.complain(m.Method, err)
+	}
+}
+
+// complain is the only way to tell of a notification's failure.
+func (d *dispatcher) complain(method string, err error) {
+	_ = d.client.Notify(schema.ShowMessage.Name, schema.ShowMessageParams{
+		Type: schema.MessageError, Message: fmt.Sprintf("%.100s failed: %s", method, schema.Explain(err)),
+	})
+}
+
+func (d *dispatcher) forget(id json.RawMessage) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.inFlight--
+	delete(d.cancels, string(id))
+}
+
+// cancel ignores an id that is not in progress: its answer may be on its way.
+func (d *dispatcher) cancel(m message) {
+	var params schema.CancelParams
+	err := schema.Decode(m.Params, &params)
+	d.mu.Lock()
+	cancel := d.cancels[string(params.ID)]
+	d.mu.Unlock()
+	if cancel != nil {
+		cancel()
+	}
+	if m.ID != nil {
+		_ = d.client.frames.write(answer(m.ID, nil, err))
+	} else if err != nil {
+		d.complain(m.Method, err)
+	}
+}
+
+// drain takes no more requests, and returns when every handler has.
+func (d *dispatcher) drain() {
+	d.mu.Lock()
+	d.draining = true
+	d.mu.Unlock()
+	defer time.AfterFunc(readGrace, d.stopReading).Stop()
+	defer time.AfterFunc(changeGrace, d.stopChanging).Stop()
+	d.working.Wait()
+}
+
+// shutDown answers in the background, so that the client can still cancel what it is waiting for.
+func (d *dispatcher) shutDown(m message) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.draining {
+		return
+	}
+	d.answering.Go(func() {
+		d.drain()
+		if m.ID != nil {
+			_ = d.client.frames.write(answer(m.ID, nil, nil))
+		}
+	})
+}

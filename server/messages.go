@@ -1,0 +1,116 @@
+package server
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"example.com/berth/schema"
+)
+
+// message is any JSON-RPC message. Ids stay raw, so that each is answered exactly as it was sent.
+type message struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   *wireError      `json:"error,omitempty"`
+}
+
+type wireError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+	Data    any    `json:"data,omitempty"`
+}
+
+var null = json.RawMessage("null")
+
+// parse returns, with an error, as much of the message as is needed to answer it.
+func parse(body []byte) (message, *badFrame) {
+	if !utf8.Valid(body) || !json.Valid(body) {
+		return message{ID: null}, &badFrame{schema.CodeParse, errors.New("the message is not valid JSON in UTF-8")}
+	}
+	var m message
+	err := json.Unmarshal(body, &m)
+	if string(m.ID) == "null" && m.Method != "" {
+		m.ID = nil
+	}
+	var why string
+	switch {
+	case m.ID != nil && m.Method != "" && !isID(m.ID):
+		why = `"id" must be a string or a number`
+	case err != nil:
+		why = "expected one JSON-RPC object; batches are not supported"
+	case m.Method == "" && (m.ID == nil || (m.Result == nil && m.Error == nil)):
+		why = `"method" is missing`
+	case m.Method != "" && m.Version != "2.0":
+		why = `"jsonrpc" must be "2.0"`
+	default:
+		return m, nil
+	}
+	if !isID(m.ID) {
+		m.ID = null
+	}
+	return m, &badFrame{schema.CodeInvalidRequest, errors.New(why)}
+}
+
+func isID(id json.RawMessage) bool {
+	return len(id) > 0 && (id[0] == '"' || id[0] == '-' || (id[0] >= '0' && id[0] <= '9'))
+}
+
+// route holds the params that the dispatcher itself reads.
+type route struct {
+	sessionID string
+	token     json.RawMessage
+	// params is without the token.
+	params json.RawMessage
+}
+
+func routeOf(params json.RawMessage) route {
+	found := route{params: params}
+	var members map[string]json.RawMessage
+	if json.Unmarshal(params, &members) != nil {
+		return found // the handler says what is wrong
+	}
+	_ = json.Unmarshal(members["sessionId"], &found.sessionID)
+	if token := members["workDoneToken"]; isID(token) {
+		delete(members, "workDoneToken")
+		found.token = token
+		found.params, _ = json.Marshal(members)
+	}
+	return found
+}
+
+func encode(m message) []byte {
+	m.Version = "2.0"
+	body, err := schema.Encode(m)
+	if err != nil {
+		panic(fmt.Sprintf("a message of valid parts is invalid: %v", err))
+	}
+	return body
+}
+
+func answer(id json.RawMessage, result any, err error) []byte {
+	var encoded []byte
+	if err == nil {
+		encoded, err = schema.Encode(result)
+	}
+	if err != nil {
+		return refusal(id, schema.DataOf(err).Kind.Code(), err)
+	}
+	return encode(message{ID: id, Result: encoded})
+}
+
+func refusal(id json.RawMessage, code int, err error) []byte {
+	wire := &wireError{Code: code, Message: err.Error()}
+	data := schema.DataOf(err)
+	if data.Kind == schema.KindCancelled {
+		wire.Message = "the request was cancelled"
+	}
+	if data.Kind != schema.KindFailed || code == schema.CodeFailed {
+		wire.Data = data
+	}
+	return encode(message{ID: id, Error: wire})
+}
