@@ -1,0 +1,678 @@
+---@meta
+-- Code generated from schema/ by `make generate`. DO NOT EDIT.
+
+--- Agent is a coding agent that a session can run.
+---@class berth.Agent
+---@field id string
+---@field name string
+---@field connected boolean # Whether it has a credential or needs none.
+---@field models berth.Choice[]
+---@field options berth.AgentOption[]
+
+--- AgentOption is a setting of an agent other than its model.
+---@class berth.AgentOption
+---@field id string
+---@field name string
+---@field description? string
+---@field choices berth.Choice[]
+
+--- AgentParams names an agent.
+---@class berth.AgentParams
+---@field agent string
+
+--- Agents is a list of agents.
+---@class berth.Agents
+---@field agents berth.Agent[]
+---@field default? string # The agent that a create without one would use.
+
+--- Answer is the user's reply to a question.
+---@class berth.Answer
+---@field questionId string
+---@field values? table<string, string[]> # The values by field id, each as a list of strings. Only a `choices` field takes more than one.
+---@field decline? boolean # The user will not answer, and the agent goes on without.
+
+--- AnswerParams answers a question of a session.
+---@class berth.AnswerParams
+---@field sessionId string
+---@field questionId string
+---@field values? table<string, string[]> # The values by field id, each as a list of strings. Only a `choices` field takes more than one.
+---@field decline? boolean # The user will not answer, and the agent goes on without.
+
+--- Availability says whether an environment can run, and if not, why.
+---@alias berth.Availability "ready"|"not running"|"not installed"|"not usable"
+
+--- Buffer is a file's unsaved text in the editor.
+---@class berth.Buffer
+---@field path string # An absolute path or a `file://` URI. Buffers outside the session's folders are passed over.
+---@field text string # Exactly what saving would write, with its line endings and byte order mark.
+
+--- CancelParams names the request to give up.
+---@class berth.CancelParams
+---@field id any
+
+--- CancelTurnParams says what to cancel.
+---@class berth.CancelTurnParams
+---@field sessionId string
+---@field turnId? string # Absent means the running turn. A queued one is taken out of the queue, and ends as `cancelled` without running.
+
+--- Cause is why a turn ended with `error`.
+---@alias berth.Cause "exitStatus"|"agentCrashed"|"outOfMemory"|"authentication"|"rateLimit"|"interrupted"|"agentError"
+
+--- Change is one file of a plan.
+---@class berth.Change
+---@field id string # The same for the same file in every plan.
+---@field repository string
+---@field path string # Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly.
+---@field action berth.ChangeAction
+---@field conflict? boolean # Both sides changed the file. It is kept as it is unless the user decides otherwise.
+---@field mergeable? boolean # A conflict whose edits do not overlap, so that `merge` keeps both.
+---@field blocked? string # Why the change is never written.
+---@field sensitive? boolean # The host may run or obey this file unasked. It only marks.
+---@field binary? boolean # Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines.
+---@field unsaved? boolean # The host's side is an unsaved buffer.
+---@field added? integer # Lines added.
+---@field removed? integer # Lines removed.
+---@field renamedFrom? string # The deleted path that this added file resembles. The two remain separate changes.
+---@field mode? berth.FileMode # What the path becomes, if it changes type or is new and no plain file.
+
+--- ChangeAction is what was done to a file, relative to the common state.
+---@alias berth.ChangeAction "add"|"modify"|"delete"
+
+--- ChangeDiff is one change in full. A version is absent if the file is not there, and all are for a binary or blocked change. A link's text is its target.
+---@class berth.ChangeDiff
+---@field base? string
+---@field host? string
+---@field box? string
+---@field merged? string # The result of `merge`, for a mergeable change.
+---@field marked? string # For any other conflict between two texts, the merge with git's conflict markers, as a start for `resolved`.
+---@field encoding? string # `latin1` if some version is not UTF-8. Each character then stands for one byte, so that none is lost.
+---@field hunks berth.Hunk[] # In order; their indexes start at 0. A file that is added or deleted is one hunk.
+---@field binary? boolean
+
+--- ChangeParams names a change of a plan.
+---@class berth.ChangeParams
+---@field planId string
+---@field changeId string
+
+--- ChangePatch is a patch in git's format, with paths relative to the repository's folder.
+---@class berth.ChangePatch
+---@field patch? string
+---@field omitted? string # Why there is none: the change is blocked, or over 8 MiB.
+
+--- ChangePlan is what a pull or a refresh would do. Any server can apply it, until the session has 20 newer ones.
+---@class berth.ChangePlan
+---@field planId string
+---@field sessionId string
+---@field direction berth.Direction
+---@field changes berth.Change[] # By repository, then by path.
+---@field warnings berth.PullWarning[]
+---@field commits? berth.HostCommit[] # For a refresh, the folders whose latest commit the box lacks.
+
+--- Choice is one value on offer.
+---@class berth.Choice
+---@field value string
+---@field name string
+---@field description? string
+---@field group? string
+
+--- ConnectParams gives an agent's credential: `apiKey` or `token`.
+---@class berth.ConnectParams
+---@field agent string
+---@field apiKey? string
+---@field token? string # A subscription token, as `claude setup-token` prints.
+---@field baseUrl? string # In place of the provider's own address. A loopback address means the user's machine.
+---@field transient? boolean # Never store it. This server keeps it in memory, and lends it to the gate of a session that it creates or prompts while that has a turn to run. Without `baseUrl` it goes to the stored credential's address, if there is one.
+
+--- CreateParams describes a new session.
+---@class berth.CreateParams
+---@field sessionId? string # Up to 64 characters. Sent again with the same id, the request returns that session and creates nothing.
+---@field agent? string # Absent means the last agent used other than `shell`, or else the first connected one.
+---@field environment? string # Absent means `docker-linux`.
+---@field repositories? berth.RepositorySource[]
+---@field prompt? string # The first prompt, sent once the box is ready.
+---@field title? string # Absent means the start of the first prompt.
+---@field model? string # Absent lets the agent decide.
+---@field options? table<string, any> # Values for the agent's other options, by id: strings, or booleans for switches.
+---@field instructions? string # Standing instructions for the agent. Absent means those in the settings, and empty means none.
+---@field gitAuthor? berth.GitAuthor # Absent means the author in the settings, else the one in the host's git configuration.
+
+--- CustomAgent is an ACP agent that the box's image provides.
+---@class berth.CustomAgent
+---@field command string[] # The program and its arguments, run in the box.
+---@field name? string
+
+--- DeleteParams names the session to delete.
+---@class berth.DeleteParams
+---@field sessionId string
+---@field force? boolean # Without it, a session with unpulled or unpushed work is refused as `unsavedWork`.
+
+--- DidAppendParams carries new events.
+---@class berth.DidAppendParams
+---@field sessionId string
+---@field events berth.Event[]
+
+--- DidChangeParams carries a session's current state.
+---@class berth.DidChangeParams
+---@field session berth.Session
+
+--- Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh.
+---@alias berth.Direction "toHost"|"toBox"
+
+--- Empty is an object with no fields.
+---@class berth.Empty
+
+--- Environment is a kind of box.
+---@class berth.Environment
+---@field id string
+---@field name string
+---@field available boolean
+---@field status berth.Availability
+---@field detail? string # The engine's version and address.
+---@field needs berth.Need[]
+
+--- Environments is a list of environments.
+---@class berth.Environments
+---@field environments berth.Environment[]
+
+--- ErrorData is the `data` of an error.
+---@class berth.ErrorData
+---@field kind berth.ErrorKind
+---@field hint? string # What the user can do about it.
+---@field items? string[] # What the error is about, one line each, such as the work that would be lost.
+
+--- ErrorKind says what went wrong, for programs. Later versions may add kinds.
+---@alias berth.ErrorKind "invalidParams"|"notFound"|"environmentUnavailable"|"agentNotConnected"|"agentFailed"|"notRunning"|"unsavedWork"|"needsConfirmation"|"limitExceeded"|"cancelled"|"badState"|"failed"|"internal"
+
+--- Event is one entry of a transcript. Its text comes from the box: never treat it as markup or terminal codes.
+---@class berth.Event
+---@field seq integer # 1, 2, 3, … without gaps.
+---@field time string # RFC 3339.
+---@field turnId? string
+---@field kind berth.EventKind
+---@field text? string # For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words.
+---@field tool? berth.ToolCall
+---@field plan? berth.PlanStep[] # The agent's whole plan, replacing the one before.
+---@field usage? berth.Usage
+---@field question? berth.Question
+---@field answer? berth.Answer
+---@field stopReason? berth.StopReason
+---@field cause? berth.Cause
+
+--- EventKind says which fields of an event are set. Clients skip kinds that they do not know.
+---@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"turnEnd"
+
+--- Events is a page of a transcript.
+---@class berth.Events
+---@field events berth.Event[]
+
+--- EventsParams asks for a page of a transcript.
+---@class berth.EventsParams
+---@field sessionId string
+---@field after? integer # The page starts with the next `seq`.
+---@field limit? integer
+
+--- FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them.
+---@alias berth.FieldType "choice"|"choices"|"text"|"number"|"boolean"
+
+--- FileMode is the type of a path.
+---@alias berth.FileMode "file"|"executable"|"link"
+
+--- GitAuthor is the identity on commits made in the box.
+---@class berth.GitAuthor
+---@field name string
+---@field email string
+
+--- HostCommit is the commit that a folder has checked out.
+---@class berth.HostCommit
+---@field repository string
+---@field commit string
+---@field branch? string # Absent if HEAD is detached.
+
+--- Hunk is a stretch of lines that can be taken alone, located in each version.
+---@class berth.Hunk
+---@field base berth.LineRange
+---@field host berth.LineRange
+---@field box berth.LineRange
+---@field conflict? boolean # Both sides changed these or adjacent lines.
+
+--- InitializeParams introduces the client.
+---@class berth.InitializeParams
+---@field clientInfo? berth.ProgramInfo
+---@field workspaceFolders? berth.WorkspaceFolder[] # Relative folders in later requests start at the first of these.
+---@field capabilities? table<string, any> # Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name, and puts no questions through `window/showMessageRequest`.
+
+--- InitializeResult introduces the server.
+---@class berth.InitializeResult
+---@field serverInfo berth.ProgramInfo
+---@field protocolVersion integer
+
+--- Limits bound a box. CPUs and memory are capped to what the engine has.
+---@class berth.Limits
+---@field cpus? number
+---@field memoryMb? integer
+---@field processes? integer
+
+--- LineRange counts lines from 0 and leaves out `end`. Only a line feed ends a line.
+---@class berth.LineRange
+---@field start integer
+---@field end integer
+
+--- ListParams says how fresh a list must be.
+---@class berth.ListParams
+---@field stored? boolean # Answer from what is stored, without asking running boxes for their latest.
+
+--- MessageAction is one choice.
+---@class berth.MessageAction
+---@field title string
+
+--- Need is something that an environment lacks.
+---@class berth.Need
+---@field what string
+---@field install string # How to get or start it on this system.
+
+--- PlanParams names a plan.
+---@class berth.PlanParams
+---@field planId string
+
+--- PlanStep is one step of the agent's plan.
+---@class berth.PlanStep
+---@field text string
+---@field status berth.StepStatus
+
+--- PrepareParams says what to prepare.
+---@class berth.PrepareParams
+---@field environment? string
+---@field agent? string
+
+--- Prepared says what new boxes will use.
+---@class berth.Prepared
+---@field image string
+
+--- ProgramInfo names a program.
+---@class berth.ProgramInfo
+---@field name string
+---@field version? string
+
+--- ProgressKind is the place of a report in its sequence.
+---@alias berth.ProgressKind "begin"|"report"|"end"
+
+--- ProgressParams is one report on slow work.
+---@class berth.ProgressParams
+---@field token any # The request's `workDoneToken`, else its id. For a notification without one, a string made by the server.
+---@field value berth.ProgressValue
+
+--- ProgressValue is LSP's work-done progress.
+---@class berth.ProgressValue
+---@field kind berth.ProgressKind
+---@field title? string
+---@field message? string
+---@field percentage? integer # From 0 to 100, for the current step, where its size is known.
+---@field cancellable? boolean # Whether `$/cancelRequest` can stop the work.
+
+--- PullApplyParams says what to take from a plan. A change that is named in any of the fields is selected, and can be named in only one of them, apart from `only` and the two for hunks.
+---@class berth.PullApplyParams
+---@field planId string
+---@field only? string[] # The ids of the changes to apply. Absent means all. What is skipped stays on offer.
+---@field hunks? table<string, integer[]> # By change id, the hunks to take, also over a conflict. The others stay on offer.
+---@field keepHunks? table<string, integer[]> # By change id, the hunks to settle by keeping the user's lines. They are not offered again.
+---@field keep? string[] # The ids of changes to settle by keeping the user's file. They are not offered again.
+---@field take? string[] # The ids of conflicts to settle by taking the box's file.
+---@field resolved? table<string, string> # By change id, the text that the user resolved, in the `encoding` that `pull/diff` gave.
+---@field merge? boolean # Applies the mergeable conflicts.
+---@field overwrite? boolean # Takes the box's side of the remaining conflicts.
+---@field buffers? berth.Buffer[] # The unsaved buffers as they are now. A change whose buffer differs from the plan's is stale.
+
+--- PullBranchParams says which commits go where.
+---@class berth.PullBranchParams
+---@field sessionId string
+---@field repository? string # May be absent if the session has only one.
+---@field branch? string # The new branch. Absent means `berth/` and the session's id, with `-2`, `-3` on a clash.
+---@field folder? string # The absolute path or `file://` URI of the repository on the host. Absent means the copied folder; a clone needs one.
+---@field uncommitted? boolean # Adds the uncommitted work as one more commit. The box stays as it is.
+---@field message? string # The message of that commit.
+
+--- PullCommentParams is a review of a plan.
+---@class berth.PullCommentParams
+---@field planId string
+---@field comments berth.ReviewComment[]
+---@field summary? string # A remark on the whole.
+
+--- PullDiscardParams says what to revert in the box. At least one change must be named.
+---@class berth.PullDiscardParams
+---@field planId string
+---@field only? string[] # The ids of the changes to discard whole.
+---@field hunks? table<string, integer[]> # By change id, the hunks to discard.
+
+--- PullKind is what an entry of the history did.
+---@alias berth.PullKind "pull"|"refresh"|"discard"
+
+--- PullList is a session's history.
+---@class berth.PullList
+---@field pulls berth.PullSummary[]
+
+--- PullPlanParams says what to compare.
+---@class berth.PullPlanParams
+---@field sessionId string
+---@field repository? string # Absent means all copied folders.
+---@field direction? berth.Direction # Absent means `toHost`. With `toBox` the plan brings the user's later edits and commits to the agent, and `keep`, `take` and `overwrite` work the other way round.
+---@field buffers? berth.Buffer[] # Unsaved buffers count as the host's side of a pull. A refresh takes files as they are on disk.
+
+--- PullResult is what was done.
+---@class berth.PullResult
+---@field pullId string
+---@field applied berth.Change[]
+---@field skipped berth.SkippedChange[]
+---@field buffers? berth.Buffer[] # What the unsaved buffers should now hold, as an undoable edit. Their files already do. Paths are absolute.
+---@field notes? string[] # For a refresh, what became of each folder's commits, in words.
+
+--- PullSummary is one entry of the history.
+---@class berth.PullSummary
+---@field pullId string
+---@field kind berth.PullKind
+---@field time any
+---@field files integer # How many files it covered.
+---@field undone integer # How many of them have been undone.
+---@field paths string[] # The first five, as `repository/path`.
+
+--- PullUndoParams names what to reverse.
+---@class berth.PullUndoParams
+---@field pullId string
+---@field buffers? berth.Buffer[] # Files with unsaved edits are left alone.
+
+--- PullUndone is what an undo did. Undoing again tries the skipped files once more.
+---@class berth.PullUndone
+---@field restored berth.Change[]
+---@field skipped berth.SkippedChange[]
+---@field buffers? berth.Buffer[] # The text that restored files had in unsaved buffers before the pull. Paths are absolute.
+
+--- PullWarning is something to know before applying a plan.
+---@class berth.PullWarning
+---@field kind berth.WarningKind
+---@field repository string
+---@field text string
+
+--- PulledBranch is a branch that was made on the host.
+---@class berth.PulledBranch
+---@field folder string
+---@field branch string
+---@field commit string
+---@field commits integer # How many of its commits the folder's HEAD lacks.
+---@field leftUncommitted? boolean # The box has uncommitted work that the branch does not hold.
+
+--- Question is something that only the user may decide, such as the approval of a plan.
+---@class berth.Question
+---@field id string
+---@field title string
+---@field detail? string # Markdown, such as the plan to approve.
+---@field fields berth.QuestionField[]
+
+--- QuestionField is one thing asked.
+---@class berth.QuestionField
+---@field id string
+---@field type berth.FieldType
+---@field label? string
+---@field description? string
+---@field required? boolean
+---@field options? berth.Choice[]
+
+--- QueuedPrompt is a turn that has not started.
+---@class berth.QueuedPrompt
+---@field turnId string
+---@field preview string # The first 200 characters of the prompt.
+
+--- RenameParams gives a session a new title.
+---@class berth.RenameParams
+---@field sessionId string
+---@field title string
+
+--- Repositories are those of one session, in the order in which they were added.
+---@class berth.Repositories
+---@field repositories berth.Repository[]
+
+--- Repository is one top-level directory of the workspace. What it says of the work in it is read after each turn, pull and stop, and by `repository/list`.
+---@class berth.Repository
+---@field name string
+---@field path string # The directory in the box.
+---@field state berth.RepositoryState
+---@field folder? string # The folder that was copied, and that pulls write to.
+---@field url? string # What was cloned, without credentials.
+---@field ref? string
+---@field progress? berth.RepositoryProgress # How far the copy or clone has come.
+---@field error? string # Why the state is `failed`, and what to do. `repository/retry` tries again.
+---@field branch? string # Absent if HEAD is detached or the directory is not a git repository.
+---@field uncommitted? boolean # Whether `git status` shows changes.
+---@field unpushed? boolean # Whether it has commits that no remote has.
+---@field unpulled? boolean # Whether it has changes that its folder lacks.
+---@field leftOut? string[] # What could not be copied, as `path: reason`; the first 100.
+
+--- RepositoryAddParams describes a repository to add.
+---@class berth.RepositoryAddParams
+---@field sessionId string
+---@field repository berth.RepositorySource
+
+--- RepositoryParams names a repository of a session.
+---@class berth.RepositoryParams
+---@field sessionId string
+---@field name string
+
+--- RepositoryProgress is the current step of a copy or clone.
+---@class berth.RepositoryProgress
+---@field message string
+---@field done integer
+---@field total integer # 0 where the size of the step is unknown.
+
+--- RepositoryRemoveParams names a repository to remove.
+---@class berth.RepositoryRemoveParams
+---@field sessionId string
+---@field name string
+---@field force? boolean # Removes it even if work is lost.
+
+--- RepositorySource says where a repository comes from. Give either a folder or a URL.
+---@class berth.RepositorySource
+---@field folder? string # A folder to copy: a path, which may start with `~` or be relative to the first workspace folder, or a `file://` URI.
+---@field url? string # Anything that `git clone` accepts. Credentials in it go to the gate and are never shown or put in the box.
+---@field ref? string # The branch or tag to clone. Only with `url`.
+---@field name? string # The directory's name in the workspace. Absent means the source's last element, with `-2`, `-3` on a clash.
+---@field confirmed? boolean # Allows copying the home directory or a folder above it. Without it the server asks the user.
+
+--- RepositoryState is how far a repository has got into the box.
+---@alias berth.RepositoryState "copying"|"cloning"|"ready"|"failed"
+
+--- ReviewComment is a remark on one change.
+---@class berth.ReviewComment
+---@field changeId string
+---@field lines? berth.LineRange # Lines of the box's version, or of the base if the box deleted the file. Absent means the whole file.
+---@field text string
+
+--- Session is one conversation with an agent, and its box.
+---@class berth.Session
+---@field id string
+---@field title string
+---@field status berth.Status
+---@field error? string # Why the status is `error`, and what to do.
+---@field agent string
+---@field environment string
+---@field workspaceRoot string # The agent's working directory, as the box reports it. Empty until the box has started.
+---@field repositories berth.Repository[]
+---@field createdAt string # RFC 3339.
+---@field model? string
+---@field instructions? string
+---@field gitAuthor? berth.GitAuthor
+---@field turnId? string # The turn that is running.
+---@field queue berth.QueuedPrompt[] # Prompts that have not started, in order.
+---@field waiting? boolean # Whether the agent waits for an answer to one of `questions`.
+---@field questions berth.Question[]
+---@field lastSeq integer # The `seq` of the latest event when this was read.
+
+--- SessionParams names a session.
+---@class berth.SessionParams
+---@field sessionId string
+
+--- Sessions is a list of sessions.
+---@class berth.Sessions
+---@field sessions berth.Session[]
+
+--- Settings are the user's defaults for new sessions.
+---@class berth.Settings
+---@field gitAuthor? berth.GitAuthor # Absent means the author in the host's git configuration.
+---@field instructions? string # Standing instructions for the agent.
+---@field limits? berth.Limits
+---@field agents? table<string, berth.CustomAgent> # Other ACP agents, by id.
+
+--- SettingsPatch changes the settings.
+---@class berth.SettingsPatch
+---@field settings table<string, any> # A JSON merge patch of `Settings`: null restores a default.
+
+--- SettingsResult carries the settings.
+---@class berth.SettingsResult
+---@field settings berth.Settings
+
+--- ShowMessageParams is a message for the user. Show it as plain text.
+---@class berth.ShowMessageParams
+---@field type integer # 1 is an error, 2 a warning, 3 information.
+---@field message string
+
+--- ShowMessageRequestParams is a message with choices.
+---@class berth.ShowMessageRequestParams
+---@field type integer # 1 is an error, 2 a warning, 3 information.
+---@field message string
+---@field actions berth.MessageAction[]
+
+--- SkipReason is why a file was left alone.
+---@alias berth.SkipReason "keptYours"|"blocked"|"stale"|"notSelected"
+
+--- SkippedChange is a file that was left alone.
+---@class berth.SkippedChange
+---@field id string # The same for the same file in every plan.
+---@field repository string
+---@field path string # Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly.
+---@field action berth.ChangeAction
+---@field conflict? boolean # Both sides changed the file. It is kept as it is unless the user decides otherwise.
+---@field mergeable? boolean # A conflict whose edits do not overlap, so that `merge` keeps both.
+---@field blocked? string # Why the change is never written.
+---@field sensitive? boolean # The host may run or obey this file unasked. It only marks.
+---@field binary? boolean # Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines.
+---@field unsaved? boolean # The host's side is an unsaved buffer.
+---@field added? integer # Lines added.
+---@field removed? integer # Lines removed.
+---@field renamedFrom? string # The deleted path that this added file resembles. The two remain separate changes.
+---@field mode? berth.FileMode # What the path becomes, if it changes type or is new and no plain file.
+---@field reason berth.SkipReason
+---@field detail? string # The reason in words.
+
+--- Status is what a session is doing.
+---@alias berth.Status "creating"|"idle"|"running"|"stopped"|"error"
+
+--- StepStatus is how far a tool call or a step of a plan has come.
+---@alias berth.StepStatus "pending"|"running"|"completed"|"failed"
+
+--- StopReason is why a turn ended. Agents may give others.
+---@alias berth.StopReason "end_turn"|"cancelled"|"error"|"max_tokens"|"max_turn_requests"|"refusal"
+
+--- SubscribeParams says where a subscription starts.
+---@class berth.SubscribeParams
+---@field sessionId string
+---@field after? integer # The last `seq` that the client has.
+
+--- ToolCall is the state of one call. Later events with the same id update it; a field that they omit keeps its value.
+---@class berth.ToolCall
+---@field id string
+---@field title string
+---@field kind string # Such as `read`, `edit`, `execute`, `search` or `other`.
+---@field status berth.StepStatus
+---@field input? string # The arguments, as JSON text. Cut at 16 KiB.
+---@field output? string # All output so far. The middle is cut beyond 128 KiB.
+---@field paths? string[] # Paths in the box.
+---@field edits? berth.ToolEdit[] # What the agent says it edited. A pull never relies on this.
+
+--- ToolEdit is a change that a tool call reports. Each text is cut at 64 KiB.
+---@class berth.ToolEdit
+---@field path string
+---@field oldText? string
+---@field newText string
+
+--- TurnOutcome is how a turn ended.
+---@class berth.TurnOutcome
+---@field stopReason berth.StopReason
+---@field cause? berth.Cause
+---@field text? string # The cause in words, with the next step.
+
+--- TurnParams names a turn.
+---@class berth.TurnParams
+---@field sessionId string
+---@field turnId string
+
+--- TurnStartParams is a prompt for a session.
+---@class berth.TurnStartParams
+---@field sessionId string
+---@field prompt string
+
+--- TurnStarted names an accepted turn.
+---@class berth.TurnStarted
+---@field turnId string
+
+--- Usage is what the agent reports about tokens and cost.
+---@class berth.Usage
+---@field contextUsed? integer # Tokens in the context window now.
+---@field contextSize? integer
+---@field inputTokens? integer # Tokens of the turn, given at its end.
+---@field outputTokens? integer
+---@field cost? number # The agent's running total, in `currency`.
+---@field currency? string
+
+--- WarningKind says what a warning is about. With `otherBranch` and `gitInProgress`, offer `pull/branch`.
+---@alias berth.WarningKind "otherBranch"|"gitInProgress"|"massDeletion"|"folderEmpty"|"notCompared"
+
+--- WorkspaceFolder is a folder that the editor has open.
+---@class berth.WorkspaceFolder
+---@field uri string # A `file://` URI.
+---@field name? string
+
+---@alias berth.Method
+---| "$/cancelRequest" # CancelParams
+---| "$/progress" # ProgressParams
+---| "agent/connect" # ConnectParams
+---| "agent/disconnect" # AgentParams
+---| "agent/list" # Empty
+---| "environment/list" # Empty
+---| "environment/prepare" # PrepareParams
+---| "exit" # Empty
+---| "initialize" # InitializeParams
+---| "initialized" # Empty
+---| "pull/apply" # PullApplyParams
+---| "pull/branch" # PullBranchParams
+---| "pull/comment" # PullCommentParams
+---| "pull/diff" # ChangeParams
+---| "pull/discard" # PullDiscardParams
+---| "pull/get" # PlanParams
+---| "pull/history" # SessionParams
+---| "pull/patch" # ChangeParams
+---| "pull/plan" # PullPlanParams
+---| "pull/undo" # PullUndoParams
+---| "question/answer" # AnswerParams
+---| "repository/add" # RepositoryAddParams
+---| "repository/list" # SessionParams
+---| "repository/remove" # RepositoryRemoveParams
+---| "repository/retry" # RepositoryParams
+---| "rpc.discover" # Empty
+---| "session/create" # CreateParams
+---| "session/delete" # DeleteParams
+---| "session/didAppend" # DidAppendParams
+---| "session/didChange" # DidChangeParams
+---| "session/didDelete" # SessionParams
+---| "session/events" # EventsParams
+---| "session/get" # SessionParams
+---| "session/list" # ListParams
+---| "session/rename" # RenameParams
+---| "session/resume" # SessionParams
+---| "session/stop" # SessionParams
+---| "session/subscribe" # SubscribeParams
+---| "session/unsubscribe" # SessionParams
+---| "settings/get" # Empty
+---| "settings/update" # SettingsPatch
+---| "shutdown" # Empty
+---| "turn/cancel" # CancelTurnParams
+---| "turn/start" # TurnStartParams
+---| "turn/wait" # TurnParams
+---| "window/showMessage" # ShowMessageParams
+---| "window/showMessageRequest" # ShowMessageRequestParams

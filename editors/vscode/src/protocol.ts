@@ -1,0 +1,967 @@
+// Code generated from schema/ by `make generate`. DO NOT EDIT.
+
+export const protocolVersion = 1;
+
+/** Agent is a coding agent that a session can run. */
+export interface Agent {
+  id: string;
+  name: string;
+  /** Whether it has a credential or needs none. */
+  connected: boolean;
+  models: Choice[];
+  options: AgentOption[];
+}
+
+/** AgentOption is a setting of an agent other than its model. */
+export interface AgentOption {
+  id: string;
+  name: string;
+  description?: string;
+  choices: Choice[];
+}
+
+/** AgentParams names an agent. */
+export interface AgentParams {
+  agent: string;
+}
+
+/** Agents is a list of agents. */
+export interface Agents {
+  agents: Agent[];
+  /** The agent that a create without one would use. */
+  default?: string;
+}
+
+/** Answer is the user's reply to a question. */
+export interface Answer {
+  questionId: string;
+  /** The values by field id, each as a list of strings. Only a `choices` field takes more than one. */
+  values?: Record<string, string[]>;
+  /** The user will not answer, and the agent goes on without. */
+  decline?: boolean;
+}
+
+/** AnswerParams answers a question of a session. */
+export interface AnswerParams {
+  sessionId: string;
+  questionId: string;
+  /** The values by field id, each as a list of strings. Only a `choices` field takes more than one. */
+  values?: Record<string, string[]>;
+  /** The user will not answer, and the agent goes on without. */
+  decline?: boolean;
+}
+
+/** Availability says whether an environment can run, and if not, why. */
+export type Availability = "ready" | "not running" | "not installed" | "not usable";
+
+/** Buffer is a file's unsaved text in the editor. */
+export interface Buffer {
+  /** An absolute path or a `file://` URI. Buffers outside the session's folders are passed over. */
+  path: string;
+  /** Exactly what saving would write, with its line endings and byte order mark. */
+  text: string;
+}
+
+/** CancelParams names the request to give up. */
+export interface CancelParams {
+  id: unknown;
+}
+
+/** CancelTurnParams says what to cancel. */
+export interface CancelTurnParams {
+  sessionId: string;
+  /** Absent means the running turn. A queued one is taken out of the queue, and ends as `cancelled` without running. */
+  turnId?: string;
+}
+
+/** Cause is why a turn ended with `error`. */
+export type Cause = "exitStatus" | "agentCrashed" | "outOfMemory" | "authentication" | "rateLimit" | "interrupted" | "agentError";
+
+/** Change is one file of a plan. */
+export interface Change {
+  /** The same for the same file in every plan. */
+  id: string;
+  repository: string;
+  /** Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly. */
+  path: string;
+  action: ChangeAction;
+  /** Both sides changed the file. It is kept as it is unless the user decides otherwise. */
+  conflict?: boolean;
+  /** A conflict whose edits do not overlap, so that `merge` keeps both. */
+  mergeable?: boolean;
+  /** Why the change is never written. */
+  blocked?: string;
+  /** The host may run or obey this file unasked. It only marks. */
+  sensitive?: boolean;
+  /** Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines. */
+  binary?: boolean;
+  /** The host's side is an unsaved buffer. */
+  unsaved?: boolean;
+  /** Lines added. */
+  added?: number;
+  /** Lines removed. */
+  removed?: number;
+  /** The deleted path that this added file resembles. The two remain separate changes. */
+  renamedFrom?: string;
+  /** What the path becomes, if it changes type or is new and no plain file. */
+  mode?: FileMode;
+}
+
+/** ChangeAction is what was done to a file, relative to the common state. */
+export type ChangeAction = "add" | "modify" | "delete";
+
+/** ChangeDiff is one change in full. A version is absent if the file is not there, and all are for a binary or blocked change. A link's text is its target. */
+export interface ChangeDiff {
+  base?: string;
+  host?: string;
+  box?: string;
+  /** The result of `merge`, for a mergeable change. */
+  merged?: string;
+  /** For any other conflict between two texts, the merge with git's conflict markers, as a start for `resolved`. */
+  marked?: string;
+  /** `latin1` if some version is not UTF-8. Each character then stands for one byte, so that none is lost. */
+  encoding?: string;
+  /** In order; their indexes start at 0. A file that is added or deleted is one hunk. */
+  hunks: Hunk[];
+  binary?: boolean;
+}
+
+/** ChangeParams names a change of a plan. */
+export interface ChangeParams {
+  planId: string;
+  changeId: string;
+}
+
+/** ChangePatch is a patch in git's format, with paths relative to the repository's folder. */
+export interface ChangePatch {
+  patch?: string;
+  /** Why there is none: the change is blocked, or over 8 MiB. */
+  omitted?: string;
+}
+
+/** ChangePlan is what a pull or a refresh would do. Any server can apply it, until the session has 20 newer ones. */
+export interface ChangePlan {
+  planId: string;
+  sessionId: string;
+  direction: Direction;
+  /** By repository, then by path. */
+  changes: Change[];
+  warnings: PullWarning[];
+  /** For a refresh, the folders whose latest commit the box lacks. */
+  commits?: HostCommit[];
+}
+
+/** Choice is one value on offer. */
+export interface Choice {
+  value: string;
+  name: string;
+  description?: string;
+  group?: string;
+}
+
+/** ConnectParams gives an agent's credential: `apiKey` or `token`. */
+export interface ConnectParams {
+  agent: string;
+  apiKey?: string;
+  /** A subscription token, as `claude setup-token` prints. */
+  token?: string;
+  /** In place of the provider's own address. A loopback address means the user's machine. */
+  baseUrl?: string;
+  /** Never store it. This server keeps it in memory, and lends it to the gate of a session that it creates or prompts while that has a turn to run. Without `baseUrl` it goes to the stored credential's address, if there is one. */
+  transient?: boolean;
+}
+
+/** CreateParams describes a new session. */
+export interface CreateParams {
+  /** Up to 64 characters. Sent again with the same id, the request returns that session and creates nothing. */
+  sessionId?: string;
+  /** Absent means the last agent used other than `shell`, or else the first connected one. */
+  agent?: string;
+  /** Absent means `docker-linux`. */
+  environment?: string;
+  repositories?: RepositorySource[];
+  /** The first prompt, sent once the box is ready. */
+  prompt?: string;
+  /** Absent means the start of the first prompt. */
+  title?: string;
+  /** Absent lets the agent decide. */
+  model?: string;
+  /** Values for the agent's other options, by id: strings, or booleans for switches. */
+  options?: Record<string, unknown>;
+  /** Standing instructions for the agent. Absent means those in the settings, and empty means none. */
+  instructions?: string;
+  /** Absent means the author in the settings, else the one in the host's git configuration. */
+  gitAuthor?: GitAuthor;
+}
+
+/** CustomAgent is an ACP agent that the box's image provides. */
+export interface CustomAgent {
+  /** The program and its arguments, run in the box. */
+  command: string[];
+  name?: string;
+}
+
+/** DeleteParams names the session to delete. */
+export interface DeleteParams {
+  sessionId: string;
+  /** Without it, a session with unpulled or unpushed work is refused as `unsavedWork`. */
+  force?: boolean;
+}
+
+/** DidAppendParams carries new events. */
+export interface DidAppendParams {
+  sessionId: string;
+  events: Event[];
+}
+
+/** DidChangeParams carries a session's current state. */
+export interface DidChangeParams {
+  session: Session;
+}
+
+/** Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh. */
+export type Direction = "toHost" | "toBox";
+
+/** Empty is an object with no fields. */
+export type Empty = Record<string, never>;
+
+/** Environment is a kind of box. */
+export interface Environment {
+  id: string;
+  name: string;
+  available: boolean;
+  status: Availability;
+  /** The engine's version and address. */
+  detail?: string;
+  needs: Need[];
+}
+
+/** Environments is a list of environments. */
+export interface Environments {
+  environments: Environment[];
+}
+
+/** ErrorData is the `data` of an error. */
+export interface ErrorData {
+  kind: ErrorKind;
+  /** What the user can do about it. */
+  hint?: string;
+  /** What the error is about, one line each, such as the work that would be lost. */
+  items?: string[];
+}
+
+/** ErrorKind says what went wrong, for programs. Later versions may add kinds. */
+export type ErrorKind = "invalidParams" | "notFound" | "environmentUnavailable" | "agentNotConnected" | "agentFailed" | "notRunning" | "unsavedWork" | "needsConfirmation" | "limitExceeded" | "cancelled" | "badState" | "failed" | "internal";
+
+/** Event is one entry of a transcript. Its text comes from the box: never treat it as markup or terminal codes. */
+export interface Event {
+  /** 1, 2, 3, … without gaps. */
+  seq: number;
+  /** RFC 3339. */
+  time: string;
+  turnId?: string;
+  kind: EventKind;
+  /** For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words. */
+  text?: string;
+  tool?: ToolCall;
+  /** The agent's whole plan, replacing the one before. */
+  plan?: PlanStep[];
+  usage?: Usage;
+  question?: Question;
+  answer?: Answer;
+  stopReason?: StopReason;
+  cause?: Cause;
+}
+
+/** EventKind says which fields of an event are set. Clients skip kinds that they do not know. */
+export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "turnEnd";
+
+/** Events is a page of a transcript. */
+export interface Events {
+  events: Event[];
+}
+
+/** EventsParams asks for a page of a transcript. */
+export interface EventsParams {
+  sessionId: string;
+  /** The page starts with the next `seq`. */
+  after?: number;
+  limit?: number;
+}
+
+/** FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them. */
+export type FieldType = "choice" | "choices" | "text" | "number" | "boolean";
+
+/** FileMode is the type of a path. */
+export type FileMode = "file" | "executable" | "link";
+
+/** GitAuthor is the identity on commits made in the box. */
+export interface GitAuthor {
+  name: string;
+  email: string;
+}
+
+/** HostCommit is the commit that a folder has checked out. */
+export interface HostCommit {
+  repository: string;
+  commit: string;
+  /** Absent if HEAD is detached. */
+  branch?: string;
+}
+
+/** Hunk is a stretch of lines that can be taken alone, located in each version. */
+export interface Hunk {
+  base: LineRange;
+  host: LineRange;
+  box: LineRange;
+  /** Both sides changed these or adjacent lines. */
+  conflict?: boolean;
+}
+
+/** InitializeParams introduces the client. */
+export interface InitializeParams {
+  clientInfo?: ProgramInfo;
+  /** Relative folders in later requests start at the first of these. */
+  workspaceFolders?: WorkspaceFolder[];
+  /** Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name, and puts no questions through `window/showMessageRequest`. */
+  capabilities?: Record<string, unknown>;
+}
+
+/** InitializeResult introduces the server. */
+export interface InitializeResult {
+  serverInfo: ProgramInfo;
+  protocolVersion: number;
+}
+
+/** Limits bound a box. CPUs and memory are capped to what the engine has. */
+export interface Limits {
+  cpus?: number;
+  memoryMb?: number;
+  processes?: number;
+}
+
+/** LineRange counts lines from 0 and leaves out `end`. Only a line feed ends a line. */
+export interface LineRange {
+  start: number;
+  end: number;
+}
+
+/** ListParams says how fresh a list must be. */
+export interface ListParams {
+  /** Answer from what is stored, without asking running boxes for their latest. */
+  stored?: boolean;
+}
+
+/** MessageAction is one choice. */
+export interface MessageAction {
+  title: string;
+}
+
+/** Need is something that an environment lacks. */
+export interface Need {
+  what: string;
+  /** How to get or start it on this system. */
+  install: string;
+}
+
+/** PlanParams names a plan. */
+export interface PlanParams {
+  planId: string;
+}
+
+/** PlanStep is one step of the agent's plan. */
+export interface PlanStep {
+  text: string;
+  status: StepStatus;
+}
+
+/** PrepareParams says what to prepare. */
+export interface PrepareParams {
+  environment?: string;
+  agent?: string;
+}
+
+/** Prepared says what new boxes will use. */
+export interface Prepared {
+  image: string;
+}
+
+/** ProgramInfo names a program. */
+export interface ProgramInfo {
+  name: string;
+  version?: string;
+}
+
+/** ProgressKind is the place of a report in its sequence. */
+export type ProgressKind = "begin" | "report" | "end";
+
+/** ProgressParams is one report on slow work. */
+export interface ProgressParams {
+  /** The request's `workDoneToken`, else its id. For a notification without one, a string made by the server. */
+  token: unknown;
+  value: ProgressValue;
+}
+
+/** ProgressValue is LSP's work-done progress. */
+export interface ProgressValue {
+  kind: ProgressKind;
+  title?: string;
+  message?: string;
+  /** From 0 to 100, for the current step, where its size is known. */
+  percentage?: number;
+  /** Whether `$/cancelRequest` can stop the work. */
+  cancellable?: boolean;
+}
+
+/** PullApplyParams says what to take from a plan. A change that is named in any of the fields is selected, and can be named in only one of them, apart from `only` and the two for hunks. */
+export interface PullApplyParams {
+  planId: string;
+  /** The ids of the changes to apply. Absent means all. What is skipped stays on offer. */
+  only?: string[];
+  /** By change id, the hunks to take, also over a conflict. The others stay on offer. */
+  hunks?: Record<string, number[]>;
+  /** By change id, the hunks to settle by keeping the user's lines. They are not offered again. */
+  keepHunks?: Record<string, number[]>;
+  /** The ids of changes to settle by keeping the user's file. They are not offered again. */
+  keep?: string[];
+  /** The ids of conflicts to settle by taking the box's file. */
+  take?: string[];
+  /** By change id, the text that the user resolved, in the `encoding` that `pull/diff` gave. */
+  resolved?: Record<string, string>;
+  /** Applies the mergeable conflicts. */
+  merge?: boolean;
+  /** Takes the box's side of the remaining conflicts. */
+  overwrite?: boolean;
+  /** The unsaved buffers as they are now. A change whose buffer differs from the plan's is stale. */
+  buffers?: Buffer[];
+}
+
+/** PullBranchParams says which commits go where. */
+export interface PullBranchParams {
+  sessionId: string;
+  /** May be absent if the session has only one. */
+  repository?: string;
+  /** The new branch. Absent means `berth/` and the session's id, with `-2`, `-3` on a clash. */
+  branch?: string;
+  /** The absolute path or `file://` URI of the repository on the host. Absent means the copied folder; a clone needs one. */
+  folder?: string;
+  /** Adds the uncommitted work as one more commit. The box stays as it is. */
+  uncommitted?: boolean;
+  /** The message of that commit. */
+  message?: string;
+}
+
+/** PullCommentParams is a review of a plan. */
+export interface PullCommentParams {
+  planId: string;
+  comments: ReviewComment[];
+  /** A remark on the whole. */
+  summary?: string;
+}
+
+/** PullDiscardParams says what to revert in the box. At least one change must be named. */
+export interface PullDiscardParams {
+  planId: string;
+  /** The ids of the changes to discard whole. */
+  only?: string[];
+  /** By change id, the hunks to discard. */
+  hunks?: Record<string, number[]>;
+}
+
+/** PullKind is what an entry of the history did. */
+export type PullKind = "pull" | "refresh" | "discard";
+
+/** PullList is a session's history. */
+export interface PullList {
+  pulls: PullSummary[];
+}
+
+/** PullPlanParams says what to compare. */
+export interface PullPlanParams {
+  sessionId: string;
+  /** Absent means all copied folders. */
+  repository?: string;
+  /** Absent means `toHost`. With `toBox` the plan brings the user's later edits and commits to the agent, and `keep`, `take` and `overwrite` work the other way round. */
+  direction?: Direction;
+  /** Unsaved buffers count as the host's side of a pull. A refresh takes files as they are on disk. */
+  buffers?: Buffer[];
+}
+
+/** PullResult is what was done. */
+export interface PullResult {
+  pullId: string;
+  applied: Change[];
+  skipped: SkippedChange[];
+  /** What the unsaved buffers should now hold, as an undoable edit. Their files already do. Paths are absolute. */
+  buffers?: Buffer[];
+  /** For a refresh, what became of each folder's commits, in words. */
+  notes?: string[];
+}
+
+/** PullSummary is one entry of the history. */
+export interface PullSummary {
+  pullId: string;
+  kind: PullKind;
+  time: unknown;
+  /** How many files it covered. */
+  files: number;
+  /** How many of them have been undone. */
+  undone: number;
+  /** The first five, as `repository/path`. */
+  paths: string[];
+}
+
+/** PullUndoParams names what to reverse. */
+export interface PullUndoParams {
+  pullId: string;
+  /** Files with unsaved edits are left alone. */
+  buffers?: Buffer[];
+}
+
+/** PullUndone is what an undo did. Undoing again tries the skipped files once more. */
+export interface PullUndone {
+  restored: Change[];
+  skipped: SkippedChange[];
+  /** The text that restored files had in unsaved buffers before the pull. Paths are absolute. */
+  buffers?: Buffer[];
+}
+
+/** PullWarning is something to know before applying a plan. */
+export interface PullWarning {
+  kind: WarningKind;
+  repository: string;
+  text: string;
+}
+
+/** PulledBranch is a branch that was made on the host. */
+export interface PulledBranch {
+  folder: string;
+  branch: string;
+  commit: string;
+  /** How many of its commits the folder's HEAD lacks. */
+  commits: number;
+  /** The box has uncommitted work that the branch does not hold. */
+  leftUncommitted?: boolean;
+}
+
+/** Question is something that only the user may decide, such as the approval of a plan. */
+export interface Question {
+  id: string;
+  title: string;
+  /** Markdown, such as the plan to approve. */
+  detail?: string;
+  fields: QuestionField[];
+}
+
+/** QuestionField is one thing asked. */
+export interface QuestionField {
+  id: string;
+  type: FieldType;
+  label?: string;
+  description?: string;
+  required?: boolean;
+  options?: Choice[];
+}
+
+/** QueuedPrompt is a turn that has not started. */
+export interface QueuedPrompt {
+  turnId: string;
+  /** The first 200 characters of the prompt. */
+  preview: string;
+}
+
+/** RenameParams gives a session a new title. */
+export interface RenameParams {
+  sessionId: string;
+  title: string;
+}
+
+/** Repositories are those of one session, in the order in which they were added. */
+export interface Repositories {
+  repositories: Repository[];
+}
+
+/** Repository is one top-level directory of the workspace. What it says of the work in it is read after each turn, pull and stop, and by `repository/list`. */
+export interface Repository {
+  name: string;
+  /** The directory in the box. */
+  path: string;
+  state: RepositoryState;
+  /** The folder that was copied, and that pulls write to. */
+  folder?: string;
+  /** What was cloned, without credentials. */
+  url?: string;
+  ref?: string;
+  /** How far the copy or clone has come. */
+  progress?: RepositoryProgress;
+  /** Why the state is `failed`, and what to do. `repository/retry` tries again. */
+  error?: string;
+  /** Absent if HEAD is detached or the directory is not a git repository. */
+  branch?: string;
+  /** Whether `git status` shows changes. */
+  uncommitted?: boolean;
+  /** Whether it has commits that no remote has. */
+  unpushed?: boolean;
+  /** Whether it has changes that its folder lacks. */
+  unpulled?: boolean;
+  /** What could not be copied, as `path: reason`; the first 100. */
+  leftOut?: string[];
+}
+
+/** RepositoryAddParams describes a repository to add. */
+export interface RepositoryAddParams {
+  sessionId: string;
+  repository: RepositorySource;
+}
+
+/** RepositoryParams names a repository of a session. */
+export interface RepositoryParams {
+  sessionId: string;
+  name: string;
+}
+
+/** RepositoryProgress is the current step of a copy or clone. */
+export interface RepositoryProgress {
+  message: string;
+  done: number;
+  /** 0 where the size of the step is unknown. */
+  total: number;
+}
+
+/** RepositoryRemoveParams names a repository to remove. */
+export interface RepositoryRemoveParams {
+  sessionId: string;
+  name: string;
+  /** Removes it even if work is lost. */
+  force?: boolean;
+}
+
+/** RepositorySource says where a repository comes from. Give either a folder or a URL. */
+export interface RepositorySource {
+  /** A folder to copy: a path, which may start with `~` or be relative to the first workspace folder, or a `file://` URI. */
+  folder?: string;
+  /** Anything that `git clone` accepts. Credentials in it go to the gate and are never shown or put in the box. */
+  url?: string;
+  /** The branch or tag to clone. Only with `url`. */
+  ref?: string;
+  /** The directory's name in the workspace. Absent means the source's last element, with `-2`, `-3` on a clash. */
+  name?: string;
+  /** Allows copying the home directory or a folder above it. Without it the server asks the user. */
+  confirmed?: boolean;
+}
+
+/** RepositoryState is how far a repository has got into the box. */
+export type RepositoryState = "copying" | "cloning" | "ready" | "failed";
+
+/** ReviewComment is a remark on one change. */
+export interface ReviewComment {
+  changeId: string;
+  /** Lines of the box's version, or of the base if the box deleted the file. Absent means the whole file. */
+  lines?: LineRange;
+  text: string;
+}
+
+/** Session is one conversation with an agent, and its box. */
+export interface Session {
+  id: string;
+  title: string;
+  status: Status;
+  /** Why the status is `error`, and what to do. */
+  error?: string;
+  agent: string;
+  environment: string;
+  /** The agent's working directory, as the box reports it. Empty until the box has started. */
+  workspaceRoot: string;
+  repositories: Repository[];
+  /** RFC 3339. */
+  createdAt: string;
+  model?: string;
+  instructions?: string;
+  gitAuthor?: GitAuthor;
+  /** The turn that is running. */
+  turnId?: string;
+  /** Prompts that have not started, in order. */
+  queue: QueuedPrompt[];
+  /** Whether the agent waits for an answer to one of `questions`. */
+  waiting?: boolean;
+  questions: Question[];
+  /** The `seq` of the latest event when this was read. */
+  lastSeq: number;
+}
+
+/** SessionParams names a session. */
+export interface SessionParams {
+  sessionId: string;
+}
+
+/** Sessions is a list of sessions. */
+export interface Sessions {
+  sessions: Session[];
+}
+
+/** Settings are the user's defaults for new sessions. */
+export interface Settings {
+  /** Absent means the author in the host's git configuration. */
+  gitAuthor?: GitAuthor;
+  /** Standing instructions for the agent. */
+  instructions?: string;
+  limits?: Limits;
+  /** Other ACP agents, by id. */
+  agents?: Record<string, CustomAgent>;
+}
+
+/** SettingsPatch changes the settings. */
+export interface SettingsPatch {
+  /** A JSON merge patch of `Settings`: null restores a default. */
+  settings: Record<string, unknown>;
+}
+
+/** SettingsResult carries the settings. */
+export interface SettingsResult {
+  settings: Settings;
+}
+
+/** ShowMessageParams is a message for the user. Show it as plain text. */
+export interface ShowMessageParams {
+  /** 1 is an error, 2 a warning, 3 information. */
+  type: number;
+  message: string;
+}
+
+/** ShowMessageRequestParams is a message with choices. */
+export interface ShowMessageRequestParams {
+  /** 1 is an error, 2 a warning, 3 information. */
+  type: number;
+  message: string;
+  actions: MessageAction[];
+}
+
+/** SkipReason is why a file was left alone. */
+export type SkipReason = "keptYours" | "blocked" | "stale" | "notSelected";
+
+/** SkippedChange is a file that was left alone. */
+export interface SkippedChange {
+  /** The same for the same file in every plan. */
+  id: string;
+  repository: string;
+  /** Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly. */
+  path: string;
+  action: ChangeAction;
+  /** Both sides changed the file. It is kept as it is unless the user decides otherwise. */
+  conflict?: boolean;
+  /** A conflict whose edits do not overlap, so that `merge` keeps both. */
+  mergeable?: boolean;
+  /** Why the change is never written. */
+  blocked?: string;
+  /** The host may run or obey this file unasked. It only marks. */
+  sensitive?: boolean;
+  /** Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines. */
+  binary?: boolean;
+  /** The host's side is an unsaved buffer. */
+  unsaved?: boolean;
+  /** Lines added. */
+  added?: number;
+  /** Lines removed. */
+  removed?: number;
+  /** The deleted path that this added file resembles. The two remain separate changes. */
+  renamedFrom?: string;
+  /** What the path becomes, if it changes type or is new and no plain file. */
+  mode?: FileMode;
+  reason: SkipReason;
+  /** The reason in words. */
+  detail?: string;
+}
+
+/** Status is what a session is doing. */
+export type Status = "creating" | "idle" | "running" | "stopped" | "error";
+
+/** StepStatus is how far a tool call or a step of a plan has come. */
+export type StepStatus = "pending" | "running" | "completed" | "failed";
+
+/** StopReason is why a turn ended. Agents may give others. */
+export type StopReason = "end_turn" | "cancelled" | "error" | "max_tokens" | "max_turn_requests" | "refusal";
+
+/** SubscribeParams says where a subscription starts. */
+export interface SubscribeParams {
+  sessionId: string;
+  /** The last `seq` that the client has. */
+  after?: number;
+}
+
+/** ToolCall is the state of one call. Later events with the same id update it; a field that they omit keeps its value. */
+export interface ToolCall {
+  id: string;
+  title: string;
+  /** Such as `read`, `edit`, `execute`, `search` or `other`. */
+  kind: string;
+  status: StepStatus;
+  /** The arguments, as JSON text. Cut at 16 KiB. */
+  input?: string;
+  /** All output so far. The middle is cut beyond 128 KiB. */
+  output?: string;
+  /** Paths in the box. */
+  paths?: string[];
+  /** What the agent says it edited. A pull never relies on this. */
+  edits?: ToolEdit[];
+}
+
+/** ToolEdit is a change that a tool call reports. Each text is cut at 64 KiB. */
+export interface ToolEdit {
+  path: string;
+  oldText?: string;
+  newText: string;
+}
+
+/** TurnOutcome is how a turn ended. */
+export interface TurnOutcome {
+  stopReason: StopReason;
+  cause?: Cause;
+  /** The cause in words, with the next step. */
+  text?: string;
+}
+
+/** TurnParams names a turn. */
+export interface TurnParams {
+  sessionId: string;
+  turnId: string;
+}
+
+/** TurnStartParams is a prompt for a session. */
+export interface TurnStartParams {
+  sessionId: string;
+  prompt: string;
+}
+
+/** TurnStarted names an accepted turn. */
+export interface TurnStarted {
+  turnId: string;
+}
+
+/** Usage is what the agent reports about tokens and cost. */
+export interface Usage {
+  /** Tokens in the context window now. */
+  contextUsed?: number;
+  contextSize?: number;
+  /** Tokens of the turn, given at its end. */
+  inputTokens?: number;
+  outputTokens?: number;
+  /** The agent's running total, in `currency`. */
+  cost?: number;
+  currency?: string;
+}
+
+/** WarningKind says what a warning is about. With `otherBranch` and `gitInProgress`, offer `pull/branch`. */
+export type WarningKind = "otherBranch" | "gitInProgress" | "massDeletion" | "folderEmpty" | "notCompared";
+
+/** WorkspaceFolder is a folder that the editor has open. */
+export interface WorkspaceFolder {
+  /** A `file://` URI. */
+  uri: string;
+  name?: string;
+}
+
+export interface Requests {
+  /** Stores a credential without calling the provider. Running sessions use it from their next prompt. No method returns it. */
+  "agent/connect": { params: ConnectParams; result: Agent };
+  /** Forgets an agent's credential. */
+  "agent/disconnect": { params: AgentParams; result: Agent };
+  /** Lists the built-in agents and those in the settings. */
+  "agent/list": { params: Empty; result: Agents };
+  /** Probes each kind of box on this machine. */
+  "environment/list": { params: Empty; result: Environments };
+  /** Does ahead of time what the first session would: builds the image and installs the agent. */
+  "environment/prepare": { params: PrepareParams; result: Prepared };
+  /** Opens the conversation. It must come first, and only once. */
+  "initialize": { params: InitializeParams; result: InitializeResult };
+  /** Writes what a plan showed, all or nothing. Stale and blocked changes are skipped, and the request succeeds. */
+  "pull/apply": { params: PullApplyParams; result: PullResult };
+  /** Brings the agent's commits to a new branch of a repository on the host, whose working tree and index stay as they are. */
+  "pull/branch": { params: PullBranchParams; result: PulledBranch };
+  /** Sends review comments to the agent as one prompt, with the lines that they are about. */
+  "pull/comment": { params: PullCommentParams; result: TurnStarted };
+  /** Gives the versions of one change as the plan saw them, and its hunks. */
+  "pull/diff": { params: ChangeParams; result: ChangeDiff };
+  /** Reverts changes in the box and tells the agent. `pull/undo` brings them back. */
+  "pull/discard": { params: PullDiscardParams; result: PullResult };
+  /** Gives a plan again, as it was made. */
+  "pull/get": { params: PlanParams; result: ChangePlan };
+  /** Lists what can be undone, newest first: the last 20 each of pulls, refreshes and discards. */
+  "pull/history": { params: SessionParams; result: PullList };
+  /** Gives one change for `git apply`: as merged if it is mergeable, and otherwise as `overwrite` would write it. */
+  "pull/patch": { params: ChangeParams; result: ChangePatch };
+  /** Compares box, folder and their common state, once the running turn has ended. Nothing is written to either. */
+  "pull/plan": { params: PullPlanParams; result: ChangePlan };
+  /** Reverses a pull, refresh or discard, with the common state. Files that were edited since are left alone. */
+  "pull/undo": { params: PullUndoParams; result: PullUndone };
+  /** Answers one of the agent's questions. The first answer wins; a later one gets `notFound`. */
+  "question/answer": { params: AnswerParams; result: Empty };
+  /** Copies or clones one more repository into a running session; it is the last in the result. If that fails, its state is `failed`. */
+  "repository/add": { params: RepositoryAddParams; result: Session };
+  /** Lists a session's repositories. A running box is asked for their state first. */
+  "repository/list": { params: SessionParams; result: Repositories };
+  /** Removes a repository's directory from the box. Without `force` it waits for the running turn, and refuses with `unsavedWork` if work would be lost. */
+  "repository/remove": { params: RepositoryRemoveParams; result: Session };
+  /** Tries again to copy or clone a repository whose state is `failed`. */
+  "repository/retry": { params: RepositoryParams; result: Session };
+  /** Returns the OpenRPC document. */
+  "rpc.discover": { params: Empty; result: unknown };
+  /** Makes a session, subscribes the caller, and answers once the box is ready. A create that fails or is cancelled leaves nothing behind. */
+  "session/create": { params: CreateParams; result: Session };
+  /** Removes the session and all that belongs to it. */
+  "session/delete": { params: DeleteParams; result: Empty };
+  /** Returns one page of the transcript, which is empty at the end. A page holds at most 1,000 events and about 1 MiB. */
+  "session/events": { params: EventsParams; result: Events };
+  /** Returns one session. */
+  "session/get": { params: SessionParams; result: Session };
+  /** Lists every session of this state directory, oldest first. */
+  "session/list": { params: ListParams; result: Sessions };
+  /** Changes the title. */
+  "session/rename": { params: RenameParams; result: Session };
+  /** Starts a stopped box again and reloads the conversation. If the container is gone, a new one is made around the workspace. */
+  "session/resume": { params: SessionParams; result: Session };
+  /** Cancels the running turn and frees all CPU and memory. Files, conversation and queued prompts are kept. */
+  "session/stop": { params: SessionParams; result: Session };
+  /** Replays the events after `after` through `session/didAppend`, then streams new ones. It replaces an earlier subscription. */
+  "session/subscribe": { params: SubscribeParams; result: Empty };
+  /** Ends a subscription. */
+  "session/unsubscribe": { params: SessionParams; result: Empty };
+  /** Returns the settings, defaults included. */
+  "settings/get": { params: Empty; result: SettingsResult };
+  /** Changes the settings. Sessions keep what they were created with. */
+  "settings/update": { params: SettingsPatch; result: SettingsResult };
+  /** Hands accepted creates and prompts to their boxes, and answers `null`. Only `exit` may follow. */
+  "shutdown": { params: Empty; result: Empty | null };
+  /** Ends the running turn and its command. Queued prompts then start. With no turn to end, `window/showMessage` says so. */
+  "turn/cancel": { params: CancelTurnParams; result: Empty };
+  /** Sends a prompt and answers at once. It is queued while another turn runs. */
+  "turn/start": { params: TurnStartParams; result: TurnStarted };
+  /** Answers once the turn has ended and `session/events` holds all of it. */
+  "turn/wait": { params: TurnParams; result: TurnOutcome };
+}
+
+export interface Notifications {
+  /** Asks for a request to be given up. It is still answered, with the kind `cancelled` if it was stopped in time. */
+  "$/cancelRequest": { params: CancelParams };
+  /** Ends the server, with status 0 after `shutdown` and 1 otherwise. Boxes carry on. */
+  "exit": { params: Empty };
+  /** Says that the client is ready for notifications. */
+  "initialized": { params: Empty };
+}
+
+export interface ServerRequests {
+  /** Puts an agent's question to the user. Answering `null` leaves the question open. */
+  "window/showMessageRequest": { params: ShowMessageRequestParams; result: MessageAction | null };
+}
+
+export interface ServerNotifications {
+  /** Reports on slow work. All of a request's reports come before its answer. */
+  "$/progress": { params: ProgressParams };
+  /** New events of a subscribed session, in order and without gaps. */
+  "session/didAppend": { params: DidAppendParams };
+  /** A session is new or has changed, through this server or another. Quick changes are folded into the latest. */
+  "session/didChange": { params: DidChangeParams };
+  /** A session was deleted, or its create failed. */
+  "session/didDelete": { params: SessionParams };
+  /** Tells the user something, such as why a notification failed. */
+  "window/showMessage": { params: ShowMessageParams };
+}

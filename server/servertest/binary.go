@@ -1,0 +1,76 @@
+package servertest
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const mainPackage = "example.com/berth/server/cmd/berth"
+
+var (
+	binaryDir string
+	built     = sync.OnceValue(build)
+)
+
+// Main is the TestMain of a package that uses this one.
+func Main(m *testing.M) {
+	var err error
+	if binaryDir, err = os.MkdirTemp("", "berth-test-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binaryDir)
+	m.Run()
+}
+
+// Binary is berth, built from the source under test, with the race detector if the test has it.
+func Binary(t testing.TB) string {
+	t.Helper()
+	if binaryDir == "" {
+		t.Fatal("call servertest.Main from TestMain")
+	}
+	if err := built(); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(binaryDir, "berth")
+}
+
+func build() error {
+	// A world has a home of its own, so it cannot see the user's Docker context.
+	if os.Getenv("DOCKER_HOST") == "" {
+		if host, err := exec.Command("docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}").Output(); err == nil {
+			_ = os.Setenv("DOCKER_HOST", strings.TrimSpace(string(host)))
+		}
+	}
+	arch, err := exec.Command("docker", "version", "--format", "{{.Server.Arch}}").Output()
+	if err != nil {
+		return fmt.Errorf("these tests need a Docker engine, and none answers (%w); run them with `make test`", err)
+	}
+	compile := func(name string, env []string, flags ...string) func() error {
+		return func() error {
+			cmd := exec.Command("go", slices.Concat([]string{"build", "-ldflags=-s -w", "-o", filepath.Join(binaryDir, name)}, flags, []string{mainPackage})...)
+			cmd.Env = append(os.Environ(), env...)
+			if output, err := cmd.CombinedOutput(); err != nil {
+				return fmt.Errorf("building %s: %w\n%s", name, err, output)
+			}
+			return nil
+		}
+	}
+	var builds errgroup.Group
+	guestArch := strings.TrimSpace(string(arch))
+	builds.Go(compile("berth-linux-"+guestArch, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + guestArch}))
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		builds.Go(compile("berth", nil, "-race"))
+	} else {
+		builds.Go(compile("berth", []string{"CGO_ENABLED=0"}))
+	}
+	return builds.Wait()
+}
