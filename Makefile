@@ -5,7 +5,7 @@ SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth) && eval "$$exports"
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
-.PHONY: build guests env run test quick lint generate
+.PHONY: build guests env run test quick merge-check fuzz-pull lint generate
 
 # On Linux the program is its own guest.
 build: $(if $(filter Linux,$(shell uname -s)),,guests)
@@ -33,6 +33,14 @@ test: build
 # The tests that need no engine.
 quick:
 	go test $$(go list ./... | grep -v -e /servertest -e /sandbox/runtime/docker)
+
+merge-check:
+	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
+
+fuzz-pull:
+	for package in diffpull diffpull/textdiff; do go test ./$$package -run '^$$' -fuzz . -fuzztime 1m -fuzzminimizetime 1s || exit; done
+	go test ./sandbox/link -run '^$$' -fuzz EditReply -fuzztime 1m -fuzzminimizetime 1s
+	go test ./diffpull -run NoLineOfTheUsers -rapid.seed $$((RANDOM + 1)) -rapid.checks 1000 -v
 
 lint: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

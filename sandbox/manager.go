@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"example.com/berth/sandbox/logins"
+	"example.com/berth/sandbox/pulls"
 	"example.com/berth/sandbox/repos"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/runtime/docker"
@@ -25,6 +26,7 @@ type Manager struct {
 	Store  *store.Store
 	Logins *logins.Logins
 	Repos  *repos.Service
+	Pulls  *pulls.Service
 	// Runtimes are the environments; the first is the default.
 	Runtimes []runtime.Runtime
 	// ViewChanged is called when what Get returns has changed and the store has not. Set it before any other use.
@@ -61,6 +63,8 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 	if err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
+	m.Pulls = &pulls.Service{Store: sessions, Repos: m.Repos, Sessions: m, Locks: home.Locks()}
+	m.Pulls.Recover(ctx)
 	return m, nil
 }
 

@@ -5,8 +5,8 @@ var (
 	PullGet  = query[PlanParams, ChangePlan]("pull/get", "Gives a plan again, as it was made.")
 	PullDiff = query[ChangeParams, ChangeDiff]("pull/diff",
 		"Gives the versions of one change as the plan saw them, and its hunks.")
-	PullPatch = query[ChangeParams, ChangePatch]("pull/patch",
-		"Gives one change for `git apply`: as merged if it is mergeable, and otherwise as `overwrite` would write it.")
+	PullPatch = query[PatchParams, ChangePatch]("pull/patch",
+		"Gives one change as a patch for `git apply`. That of a conflict is what `overwrite` would write.")
 	PullComment = command[PullCommentParams, TurnStarted]("pull/comment",
 		"Sends review comments to the agent as one prompt, with the lines that they are about.")
 )
@@ -54,7 +54,16 @@ type LineRange struct {
 	End   int `json:"end"`
 }
 
-// ChangePatch is a patch in git's format, with paths relative to the repository's folder.
+// PatchParams asks for the patch of a change.
+type PatchParams struct {
+	ChangeParams
+	// Gives the merged result of a mergeable change.
+	Merge bool `json:"merge,omitempty"`
+	// Puts the repository's name before the path, which is otherwise relative to its folder.
+	Prefix bool `json:"prefix,omitempty"`
+}
+
+// ChangePatch is a patch in git's format.
 type ChangePatch struct {
 	Patch []byte `json:"patch,omitempty"`
 	// Why there is none: the change is blocked, or over 8 MiB.

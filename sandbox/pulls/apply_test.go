@@ -143,7 +143,7 @@ func TestALargeFileIsStreamedWhenItIsPulled(t *testing.T) {
 	plan := f.plan()
 	change := plan.Changes[0]
 	equal(t, []bool{change.Binary, change.Conflict, change.Mergeable}, []bool{true, true, false})
-	patch, err := f.Patch(t.Context(), schema.ChangeParams{PlanID: plan.PlanID, ChangeID: change.ID})
+	patch, err := f.Patch(t.Context(), schema.PatchParams{ChangeParams: schema.ChangeParams{PlanID: plan.PlanID, ChangeID: change.ID}})
 	must(t, err)
 	equal(t, patch.Omitted, "it is over 8 MiB")
 
@@ -179,13 +179,14 @@ func TestADiscardRevertsTheBoxTellsTheAgentAndCanBeUndone(t *testing.T) {
 	equal(t, paths(f.plan().Changes), []string{"f", "kept"})
 	equal(t, f.host.Git(host, "status", "--porcelain"), "")
 	contains(t, f.told(), "app/f, app/out")
+	contains(t, f.notices[0], "Discarded changes to 3 files")
 
 	f.undo(result.PullID)
 	equal(t, f.plan().Changes, plan.Changes)
 	contains(t, f.told(), "undid a discard")
 }
 
-func TestCommentsReachTheAgentAsOnePrompt(t *testing.T) {
+func TestCommentsBecomeOnePromptThatQuotesTheirLines(t *testing.T) {
 	f := newFixture(t)
 	_, box := f.repo("app", tree{"f": ten()})
 	f.box.Write(box, tree{"f": ten("3", "three"), "g": "new"})
@@ -194,12 +195,12 @@ func TestCommentsReachTheAgentAsOnePrompt(t *testing.T) {
 		{ChangeID: plan.Changes[0].ID, Lines: &schema.LineRange{Start: 3, End: 5}, Text: "Use digits."},
 		{ChangeID: plan.Changes[1].ID, Text: "Not needed."},
 	}}
-	_, err := f.Comment(t.Context(), params)
+	_, prompt, err := f.ReviewPrompt(t.Context(), params)
 	must(t, err)
-	equal(t, f.prompts, []string{"I reviewed your changes. Please address these comments.\n\nNearly.\n\n" +
-		"app/f:4-5\n> three\n> 4\n\nUse digits.\n\napp/g\nNot needed."})
+	equal(t, prompt, "I reviewed your changes. Please address these comments.\n\nNearly.\n\n" +
+		"app/f:4-5\n> three\n> 4\n\nUse digits.\n\napp/g\nNot needed.")
 
 	params.Comments[0].Lines.End = 11
-	_, err = f.Comment(t.Context(), params)
+	_, _, err = f.ReviewPrompt(t.Context(), params)
 	refused(t, err, schema.KindInvalidParams, "app/f has 10 lines")
 }

@@ -18,22 +18,22 @@ const (
 	quotedLength = 200
 )
 
-// Comment sends a review of a plan to the agent as one prompt, and returns the turn.
-func (s *Service) Comment(ctx context.Context, params schema.PullCommentParams) (string, error) {
+// ReviewPrompt puts the comments on a plan into one prompt for its session.
+func (s *Service) ReviewPrompt(ctx context.Context, params schema.PullCommentParams) (sessionID, prompt string, err error) {
 	plan, err := s.Store.Plan(ctx, params.PlanID)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	session, err := s.Store.Session(ctx, plan.SessionID)
 	switch {
 	case err != nil:
-		return "", err
+		return "", "", err
 	case plan.Direction != schema.ToHost:
-		return "", invalid("only the agent's changes can be commented on, and this plan is a refresh")
+		return "", "", invalid("only the agent's changes can be commented on, and this plan is a refresh")
 	case session.Config.Agent == agents.ShellID:
-		return "", invalid("the %s agent would run the comments as commands", agents.ShellID).WithHint("Send it a command instead.")
+		return "", "", invalid("the %s agent would run the comments as commands", agents.ShellID).WithHint("Send it a command instead.")
 	case len(params.Comments) == 0 && strings.TrimSpace(params.Summary) == "":
-		return "", invalid("give at least one comment, or a summary")
+		return "", "", invalid("give at least one comment, or a summary")
 	}
 	sections := []string{"I reviewed your changes. Please address these comments."}
 	if summary := strings.TrimSpace(params.Summary); summary != "" {
@@ -42,15 +42,15 @@ func (s *Service) Comment(ctx context.Context, params schema.PullCommentParams) 
 	for _, comment := range params.Comments {
 		change, err := s.Store.Change(ctx, plan.ID, comment.ChangeID)
 		if err != nil {
-			return "", err
+			return "", "", err
 		}
 		section, err := s.quote(&change, comment)
 		if err != nil {
-			return "", err
+			return "", "", err
 		}
 		sections = append(sections, section)
 	}
-	return s.Sessions.StartTurn(ctx, plan.SessionID, strings.Join(sections, "\n\n"))
+	return plan.SessionID, strings.Join(sections, "\n\n"), nil
 }
 
 func (s *Service) quote(change *store.Change, comment schema.ReviewComment) (string, error) {

@@ -97,14 +97,17 @@ func decodeResolved(change *store.Change, text string, contents diffpull.Content
 }
 
 // Patch returns a change as a patch against the side that it is for.
-func (s *Service) Patch(ctx context.Context, params schema.ChangeParams) (schema.ChangePatch, error) {
-	_, change, err := s.change(ctx, params)
+func (s *Service) Patch(ctx context.Context, params schema.PatchParams) (schema.ChangePatch, error) {
+	_, change, err := s.change(ctx, params.ChangeParams)
 	if err != nil || change.Blocked != "" {
 		return schema.ChangePatch{Omitted: change.Blocked}, err
 	}
 	result := change.Source
-	if change.Mergeable() {
+	if params.Merge && change.Mergeable() {
 		result = change.Merged
+	}
+	if params.Prefix {
+		change.Path = change.Repository + "/" + change.Path
 	}
 	if change.Target.Hash != result.Hash && (change.Target.IsLarge() || result.IsLarge()) {
 		return schema.ChangePatch{Omitted: fmt.Sprintf("it is over %d MiB", textdiff.MaxSize>>20)}, nil

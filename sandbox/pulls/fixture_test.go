@@ -36,8 +36,8 @@ type fixture struct {
 	host, box scantest.Home
 	conn      *link.Conn
 	stopped   bool
-	// notices went to the transcript, and prompts and notes to the agent.
-	notices, prompts []string
+	// notices went to the transcript, and notes to the agent.
+	notices []string
 	notes            chan string
 }
 
@@ -114,11 +114,6 @@ func (f *fixture) Conn(context.Context, string) (*link.Conn, error) {
 func (f *fixture) Notice(_ context.Context, _, text string) error {
 	f.notices = append(f.notices, text)
 	return nil
-}
-
-func (f *fixture) StartTurn(_ context.Context, _, prompt string) (string, error) {
-	f.prompts = append(f.prompts, prompt)
-	return "turn", nil
 }
 
 // told returns the notes that the agent would get with its next prompt.

@@ -19,14 +19,12 @@ import (
 
 // Sessions is what this package needs of the session manager.
 type Sessions interface {
-	// Lock takes the session's lock, which its lifecycle steps hold too.
+	// Lock takes the lock that all work on the session's files holds.
 	Lock(ctx context.Context, sessionID string) (unlock func(), err error)
 	// Conn returns the link to the guest, or an error of kind notRunning.
 	Conn(ctx context.Context, sessionID string) (*link.Conn, error)
 	// Notice adds a line to the transcript.
 	Notice(ctx context.Context, sessionID, text string) error
-	// StartTurn queues a prompt.
-	StartTurn(ctx context.Context, sessionID, prompt string) (turnID string, err error)
 }
 
 // Service plans, applies and undoes the pulls of all sessions. It keeps nothing in memory, so any server can
@@ -53,7 +51,7 @@ type operation struct {
 func (s *Service) begin(ctx context.Context, sessionID string, quiet bool) (*operation, error) {
 	op := &operation{Service: s, sessionID: sessionID, contents: s.Repos.Contents()}
 	var err error
-	// The turn comes before the lock, or a long one would keep the session from being stopped.
+	// The turn comes before the lock, or a long one would hold up an undo, which need not wait for it.
 	if quiet {
 		err = op.keep(op.holdQueue(ctx))
 	}

@@ -42,6 +42,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print results as JSON")
 	root.AddCommand(
 		a.runCommand(), a.promptCommand(), a.logCommand(), a.cancelCommand(), a.answerCommand(),
+		a.diffCommand(), a.pullCommand(), a.undoCommand(), a.pullsCommand(), a.discardCommand(), a.commentCommand(), a.refreshCommand(),
 		a.lsCommand(), a.renameCommand(), a.stopCommand(), a.resumeCommand(), a.rmCommand(),
 		a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
 	)

@@ -28,6 +28,7 @@ type runFlags struct {
 // runResult is the output of `berth run --json`.
 type runResult struct {
 	turnResult
+	pulled
 	Deleted bool `json:"deleted,omitempty"`
 }
 
@@ -108,9 +109,13 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	turnCtx, cancel := f.limit(ctx)
 	err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
 	cancel()
+	if !f.detach && ctx.Err() == nil && (err == nil || exitCode(err) == exitTurnFailed) {
+		err = cmp.Or(err, a.reviewTurn(ctx, session, err == nil, f.pull, &result.pulled))
+	}
 	if f.remove {
 		// An interrupt must not leave the box behind.
-		_, removeErr := call(context.WithoutCancel(ctx), a, schema.SessionDelete, schema.DeleteParams{SessionID: session.ID, Force: !f.pull})
+		params := schema.DeleteParams{SessionID: session.ID, Force: !f.pull && result.Pull == nil}
+		_, removeErr := call(context.WithoutCancel(ctx), a, schema.SessionDelete, params)
 		if result.Deleted = removeErr == nil; removeErr != nil && err != nil {
 			a.say("The session was kept: %s", plain(schema.Explain(removeErr)))
 		}

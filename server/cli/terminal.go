@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -51,7 +52,7 @@ type terminal struct {
 	out, err output
 	// interactive says that there is a user to ask.
 	interactive bool
-	lines       func() <-chan string
+	lines       *lineReader
 
 	mu sync.Mutex
 	// midLine says that the last result did not end its line.
@@ -64,19 +65,35 @@ func newTerminal() *terminal {
 	return &terminal{
 		out: newOutput(os.Stdout), err: newOutput(os.Stderr),
 		interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
-		lines:       sync.OnceValue(readLines),
+		lines:       &lineReader{scanner: bufio.NewScanner(os.Stdin), read: make(chan *string, 1)},
 	}
 }
 
-func readLines() <-chan string {
-	lines := make(chan string)
-	go func() {
-		defer close(lines)
-		for scanner := bufio.NewScanner(os.Stdin); scanner.Scan(); {
-			lines <- scanner.Text()
-		}
-	}()
-	return lines
+// lineReader reads standard input only while a question waits, so that it takes no keys from an editor.
+type lineReader struct {
+	scanner *bufio.Scanner
+	reading atomic.Bool
+	read    chan *string
+}
+
+// next returns a line, or nil at the end of the input or of ctx.
+func (r *lineReader) next(ctx context.Context) *string {
+	if r.reading.CompareAndSwap(false, true) {
+		go func() {
+			var line *string
+			if r.scanner.Scan() {
+				line = new(r.scanner.Text())
+			}
+			r.read <- line
+		}()
+	}
+	select {
+	case line := <-r.read:
+		r.reading.Store(false)
+		return line
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 // print writes a result.
@@ -119,12 +136,8 @@ func (t *terminal) ask(ctx context.Context, question string) (string, bool) {
 		return "", false
 	}
 	t.remark(t.err.paint(bold, question) + " ")
-	select {
-	case line, ok := <-t.lines():
-		if ok {
-			return strings.TrimSpace(line), true
-		}
-	case <-ctx.Done():
+	if line := t.lines.next(ctx); line != nil {
+		return strings.TrimSpace(*line), true
 	}
 	t.remark("\n")
 	return "", false

@@ -132,7 +132,7 @@ export interface ChangeParams {
   changeId: string;
 }
 
-/** ChangePatch is a patch in git's format, with paths relative to the repository's folder. */
+/** ChangePatch is a patch in git's format. */
 export interface ChangePatch {
   patch?: string;
   /** Why there is none: the change is blocked, or over 8 MiB. */
@@ -362,6 +362,16 @@ export interface Need {
   what: string;
   /** How to get or start it on this system. */
   install: string;
+}
+
+/** PatchParams asks for the patch of a change. */
+export interface PatchParams {
+  planId: string;
+  changeId: string;
+  /** Gives the merged result of a mergeable change. */
+  merge?: boolean;
+  /** Puts the repository's name before the path, which is otherwise relative to its folder. */
+  prefix?: boolean;
 }
 
 /** PlanParams names a plan. */
@@ -887,8 +897,8 @@ export interface Requests {
   "pull/get": { params: PlanParams; result: ChangePlan };
   /** Lists what can be undone, newest first: the last 20 each of pulls, refreshes and discards. */
   "pull/history": { params: SessionParams; result: PullList };
-  /** Gives one change for `git apply`: as merged if it is mergeable, and otherwise as `overwrite` would write it. */
-  "pull/patch": { params: ChangeParams; result: ChangePatch };
+  /** Gives one change as a patch for `git apply`. That of a conflict is what `overwrite` would write. */
+  "pull/patch": { params: PatchParams; result: ChangePatch };
   /** Compares box, folder and their common state, once the running turn has ended. Nothing is written to either. */
   "pull/plan": { params: PullPlanParams; result: ChangePlan };
   /** Reverses a pull, refresh or discard, with the common state. Files that were edited since are left alone. */

@@ -94,7 +94,7 @@
 ---@field planId string
 ---@field changeId string
 
---- ChangePatch is a patch in git's format, with paths relative to the repository's folder.
+--- ChangePatch is a patch in git's format.
 ---@class berth.ChangePatch
 ---@field patch? string
 ---@field omitted? string # Why there is none: the change is blocked, or over 8 MiB.
@@ -269,6 +269,13 @@
 ---@class berth.Need
 ---@field what string
 ---@field install string # How to get or start it on this system.
+
+--- PatchParams asks for the patch of a change.
+---@class berth.PatchParams
+---@field planId string
+---@field changeId string
+---@field merge? boolean # Gives the merged result of a mergeable change.
+---@field prefix? boolean # Puts the repository's name before the path, which is otherwise relative to its folder.
 
 --- PlanParams names a plan.
 ---@class berth.PlanParams
@@ -646,7 +653,7 @@
 ---| "pull/discard" # PullDiscardParams
 ---| "pull/get" # PlanParams
 ---| "pull/history" # SessionParams
----| "pull/patch" # ChangeParams
+---| "pull/patch" # PatchParams
 ---| "pull/plan" # PullPlanParams
 ---| "pull/undo" # PullUndoParams
 ---| "question/answer" # AnswerParams

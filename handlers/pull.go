@@ -1,0 +1,43 @@
+package handlers
+
+import (
+	"context"
+
+	"example.com/berth/sandbox/pulls"
+	"example.com/berth/schema"
+)
+
+func (h *Handlers) registerPulls() {
+	handlePull(h, schema.PullDiff, (*pulls.Service).Diff).Bulky = true
+	handlePull(h, schema.PullPatch, (*pulls.Service).Patch).Bulky = true
+	handlePull(h, schema.PullApply, (*pulls.Service).Apply)
+	handlePull(h, schema.PullDiscard, (*pulls.Service).Discard)
+	handlePull(h, schema.PullUndo, (*pulls.Service).Undo)
+	handlePull(h, schema.PullBranch, (*pulls.Service).Branch)
+	handle(h, schema.PullPlan, func(ctx context.Context, params schema.PullPlanParams) (schema.ChangePlan, error) {
+		// The plan comes after the prompts that were sent before it, but must not keep a cancel from ending them.
+		yield(ctx)
+		return h.sandbox.Pulls.Plan(ctx, params)
+	}).Order = InSession
+	handle(h, schema.PullGet, func(ctx context.Context, params schema.PlanParams) (schema.ChangePlan, error) {
+		return h.sandbox.Pulls.Get(ctx, params.PlanID)
+	}).Bulky = true
+	handle(h, schema.PullHistory, func(ctx context.Context, params schema.SessionParams) (list schema.PullList, err error) {
+		list.Pulls, err = h.sandbox.Pulls.History(ctx, params.SessionID)
+		return list, err
+	})
+	handle(h, schema.PullComment, h.comment).Finishes = true
+}
+
+// handlePull registers a method that the pull service takes as it comes. The service exists only after initialize.
+func handlePull[P, R any](h *Handlers, method schema.Method[P, R], serve func(*pulls.Service, context.Context, P) (R, error)) *Handler {
+	return handle(h, method, func(ctx context.Context, params P) (R, error) { return serve(h.sandbox.Pulls, ctx, params) })
+}
+
+func (h *Handlers) comment(ctx context.Context, params schema.PullCommentParams) (schema.TurnStarted, error) {
+	sessionID, prompt, err := h.sandbox.Pulls.ReviewPrompt(ctx, params)
+	if err != nil {
+		return schema.TurnStarted{}, err
+	}
+	return h.startTurn(ctx, schema.TurnStartParams{SessionID: sessionID, Prompt: prompt})
+}

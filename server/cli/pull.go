@@ -1,0 +1,290 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/charmap"
+
+	"example.com/berth/schema"
+)
+
+const pullHelp = `Write a session's changes to your folders, all or nothing. "berth undo" takes it back.
+
+At a terminal the plan is shown, and you are asked first. A file that both sides changed is kept as you have it,
+unless a flag says otherwise; the exit code is then 4. A PATH narrows the pull to a file or directory.`
+
+const refreshHelp = `Bring your later edits and commits into the box, and tell the agent. It is a pull in the other
+direction: a file that both sides changed is kept as the box has it, unless a flag says otherwise.`
+
+// reviewLines is about how much diff is shown before a question.
+const reviewLines = 2000
+
+// conflictFlags say what becomes of files that both sides changed.
+type conflictFlags struct {
+	merge, overwrite bool
+}
+
+func (f *conflictFlags) declare(command *cobra.Command) {
+	command.Flags().BoolVar(&f.merge, "merge", false, "keep the edits of both sides where they do not overlap")
+	command.Flags().BoolVar(&f.overwrite, "overwrite", false, "take the incoming side of the remaining conflicts")
+}
+
+// leaves reports whether a change stays unresolved.
+func (f conflictFlags) leaves(change schema.Change) bool {
+	return change.Conflict && !f.overwrite && (!f.merge || !change.Mergeable)
+}
+
+type pullFlags struct {
+	planFlags
+	conflictFlags
+	keep, pick, yes, dryRun bool
+	resolved                []string
+}
+
+func (f *pullFlags) declare(command *cobra.Command) {
+	f.planFlags.declare(command)
+	f.conflictFlags.declare(command)
+	flags := command.Flags()
+	flags.BoolVar(&f.keep, "keep", false, "settle the remaining conflicts by leaving the files as they are, for good")
+	flags.StringArrayVar(&f.resolved, "resolved", nil, "settle a conflict with the text of a file, as `PATH=FILE`")
+	flags.BoolVarP(&f.pick, "patch", "p", false, "choose hunk by hunk")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask, even about a mass deletion")
+	flags.BoolVarP(&f.dryRun, "dry-run", "n", false, "show the plan and write nothing")
+	command.MarkFlagsMutuallyExclusive("keep", "overwrite")
+	for _, other := range []string{"merge", "overwrite", "keep", "resolved", "yes", "dry-run"} {
+		command.MarkFlagsMutuallyExclusive("patch", other)
+	}
+}
+
+func (a *app) pullCommand() *cobra.Command {
+	var f pullFlags
+	var branch branchFlags
+	command := &cobra.Command{
+		Use: "pull SESSION [PATH...]", Short: "Write a session's changes to your folders, or to a branch", Long: pullHelp,
+		Example: "  berth pull SESSION --merge\n  berth pull SESSION -p src\n  berth pull SESSION --branch=fix --uncommitted",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	f.declare(command)
+	branch.declare(command)
+	return a.onSession(command, func(ctx context.Context, session schema.Session, paths []string) error {
+		if branch.asked(command) {
+			return a.pullToBranch(ctx, session, branch, f.repository, paths)
+		}
+		return a.move(ctx, session, &f, schema.ToHost, paths)
+	})
+}
+
+func (a *app) refreshCommand() *cobra.Command {
+	var f pullFlags
+	command := &cobra.Command{
+		Use: "refresh SESSION [PATH...]", Short: "Bring your later edits and commits into the box", Long: refreshHelp, Args: cobra.MinimumNArgs(1),
+	}
+	f.declare(command)
+	return a.onSession(command, func(ctx context.Context, session schema.Session, paths []string) error {
+		return a.move(ctx, session, &f, schema.ToBox, paths)
+	})
+}
+
+func (a *app) move(ctx context.Context, session schema.Session, f *pullFlags, direction schema.Direction, paths []string) error {
+	if f.pick && (!a.interactive || a.json) {
+		return usage("-p asks questions, so it needs a terminal and no --json")
+	}
+	r, err := a.openReview(ctx, session, f.planFlags, direction, paths)
+	if err != nil {
+		return err
+	}
+	if f.pick && len(r.plan.Changes) > 0 {
+		return r.pick(ctx)
+	}
+	result, err := r.offer(ctx, f, f.dryRun || a.interactive && !f.yes)
+	switch {
+	case !a.json:
+	case result != nil:
+		_ = a.printJSON(result)
+	case err == nil:
+		_ = a.printJSON(r.plan)
+	}
+	return err
+}
+
+// offer applies the plan as the flags say. With show, it shows the plan and needs a yes. There is no result
+// if nothing was applied.
+func (r *review) offer(ctx context.Context, f *pullFlags, show bool) (*schema.PullResult, error) {
+	params, err := r.choose(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	hasWork := len(r.plan.Changes)+len(r.plan.Commits) > 0
+	if show && !r.json {
+		if err := r.printDiffs(ctx, f.conflictFlags, reviewLines); err != nil {
+			return nil, err
+		}
+		if hasWork {
+			r.print("\n")
+		}
+		r.printSummary()
+	}
+	r.sayWarnings()
+	massDeletion := slices.ContainsFunc(r.plan.Warnings, func(warning schema.PullWarning) bool {
+		return warning.Kind == schema.WarningMassDeletion && slices.ContainsFunc(r.plan.Changes, func(change schema.Change) bool {
+			return change.Repository == warning.Repository && change.Action == schema.ActionDelete
+		})
+	})
+	question := r.question(f, params)
+	switch {
+	case f.dryRun && hasWork:
+		return nil, nil
+	case f.dryRun:
+		r.say("Nothing to %s.", r.verb())
+		return nil, nil
+	case show && question != "" && !r.confirm(ctx, question):
+		r.say("Nothing was written.")
+		return nil, ctx.Err()
+	case !show && massDeletion && !f.yes:
+		return nil, schema.Errorf(schema.KindNeedsConfirmation, "nothing was written, because of the mass deletion").
+			WithHint("If it is meant, run `berth %s --yes %s`.", r.verb(), r.session.ID)
+	}
+	return r.apply(ctx, params)
+}
+
+func (r *review) verb() string {
+	if r.isRefresh() {
+		return "refresh"
+	}
+	return "pull"
+}
+
+// question says what a yes would do, or is empty if it would do nothing.
+func (r *review) question(f *pullFlags, params schema.PullApplyParams) string {
+	taken, overwritten := 0, 0
+	for _, change := range r.plan.Changes {
+		_, resolved := params.Resolved[change.ID]
+		if change.Blocked == "" && (resolved || f.keep || !f.leaves(change)) {
+			taken++
+			if !resolved && f.overwrite && (conflictFlags{merge: f.merge}).leaves(change) {
+				overwritten++
+			}
+		}
+	}
+	if taken+len(r.plan.Commits) == 0 {
+		return ""
+	}
+	question := "Pull " + counted(taken, "file")
+	if r.isRefresh() {
+		question = "Refresh the box with " + counted(taken, "file")
+	}
+	if len(r.plan.Commits) > 0 {
+		question += " and your commits"
+	}
+	if target, _ := r.sides(); overwritten > 0 {
+		question += fmt.Sprintf(", overwriting %s in %d", target, overwritten)
+	}
+	return question + "?"
+}
+
+func (r *review) choose(ctx context.Context, f *pullFlags) (schema.PullApplyParams, error) {
+	params := schema.PullApplyParams{PlanID: r.plan.PlanID, Merge: f.merge, Overwrite: f.overwrite, Resolved: map[string]string{}}
+	if r.narrowed {
+		params.Only = r.ids()
+	}
+	for _, typed := range f.resolved {
+		path, file, ok := strings.Cut(typed, "=")
+		if !ok {
+			return params, usage("--resolved takes PATH=FILE, not %q", typed)
+		}
+		change, err := r.matchFile(path)
+		if err != nil {
+			return params, err
+		}
+		diff, err := call(ctx, r.app, schema.PullDiff, r.params(change))
+		if err != nil {
+			return params, err
+		}
+		if params.Resolved[change.ID], err = readResolved(file, diff); err != nil {
+			return params, err
+		}
+	}
+	for _, change := range r.plan.Changes {
+		if _, resolved := params.Resolved[change.ID]; f.keep && f.leaves(change) && !resolved {
+			params.Keep = append(params.Keep, change.ID)
+		}
+	}
+	return params, nil
+}
+
+// readResolved reads a file as the text that the protocol takes for a change.
+func readResolved(file string, diff schema.ChangeDiff) (string, error) {
+	content, err := os.ReadFile(file)
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("read the resolved text: %w", err)
+	case diff.Encoding != "":
+		return charmap.ISO8859_1.NewDecoder().String(string(content))
+	case !utf8.Valid(content):
+		return "", usage("%s is not UTF-8, as the file that it resolves is", file)
+	}
+	return string(content), nil
+}
+
+func (r *review) apply(ctx context.Context, params schema.PullApplyParams) (*schema.PullResult, error) {
+	var result schema.PullResult
+	err := r.whenRunning(ctx, r.session.ID, func() (err error) {
+		result, err = call(ctx, r.app, schema.PullApply, params)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	left := r.printOutcome(result.Applied, result.Skipped)
+	for _, note := range result.Notes {
+		r.say("%s", oneLine(note))
+	}
+	if len(result.Applied) > 0 {
+		r.say("Done: %s. To take it back: berth undo %s %s", counted(len(result.Applied), "file"), plain(r.session.ID), result.PullID)
+	} else if left+len(result.Notes) == 0 {
+		r.say("Nothing to %s.", r.verb())
+	}
+	if left == 0 {
+		return &result, nil
+	}
+	failure := schema.Errorf(schema.KindFailed, "%s stayed behind", counted(left, "change"))
+	if slices.ContainsFunc(result.Skipped, func(skip schema.SkippedChange) bool { return skip.Reason == schema.SkipKeptYours }) {
+		failure = failure.WithHint("Settle conflicts with `berth %s %s` and --merge, --overwrite, --keep or -p.", r.verb(), r.session.ID)
+	}
+	return &result, withExit(exitConflict, failure)
+}
+
+// pulled is what `berth run --json` says of the changes.
+type pulled struct {
+	Plan *schema.ChangePlan `json:"plan,omitempty"`
+	Pull *schema.PullResult `json:"pull,omitempty"`
+}
+
+// reviewTurn shows what a run changed, and pulls it if told to or after a yes. A failed turn's work is only shown.
+func (a *app) reviewTurn(ctx context.Context, session schema.Session, succeeded, pull bool, into *pulled) error {
+	if len(session.Repositories) == 0 {
+		return nil
+	}
+	r, err := a.openReview(ctx, session, planFlags{}, schema.ToHost, nil)
+	if err != nil {
+		return err
+	}
+	into.Plan = &r.plan
+	if succeeded && pull {
+		if !a.json {
+			if err := r.printDiffs(ctx, conflictFlags{}, reviewLines); err != nil {
+				return err
+			}
+		}
+		into.Pull, err = r.offer(ctx, &pullFlags{}, false)
+		return err
+	}
+	into.Pull, err = r.offer(ctx, &pullFlags{dryRun: !succeeded || !a.interactive || a.json}, true)
+	return err
+}

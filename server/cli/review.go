@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"context"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+// planFlags choose the plan that a command works on.
+type planFlags struct {
+	repository, planID string
+}
+
+func (f *planFlags) declare(command *cobra.Command) {
+	command.Flags().StringVar(&f.repository, "repo", "", "only the repository with this `name`")
+	command.Flags().StringVar(&f.planID, "plan", "", "use the plan with this `id`, as it was reviewed, instead of a new one")
+}
+
+// review is a plan, narrowed to the paths that the user named.
+type review struct {
+	*app
+	session schema.Session
+	plan    schema.ChangePlan
+	// narrowed says that plan.Changes lacks some of the stored plan's.
+	narrowed bool
+	// prefixed says that paths start with their repository's name.
+	prefixed bool
+}
+
+func (a *app) newReview(session schema.Session) *review {
+	clone := func(r schema.Repository) bool { return r.Folder == "" }
+	return &review{app: a, session: session, prefixed: len(slices.DeleteFunc(slices.Clone(session.Repositories), clone)) > 1}
+}
+
+func (a *app) openReview(ctx context.Context, session schema.Session, f planFlags, direction schema.Direction, paths []string) (*review, error) {
+	r := a.newReview(session)
+	r.prefixed = r.prefixed && f.repository == ""
+	err := a.whenRunning(ctx, session.ID, func() (err error) {
+		if f.planID != "" {
+			r.plan, err = call(ctx, a, schema.PullGet, schema.PlanParams{PlanID: f.planID})
+		} else {
+			r.plan, err = call(ctx, a, schema.PullPlan, schema.PullPlanParams{SessionID: session.ID, Repository: f.repository, Direction: direction})
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case r.plan.SessionID != session.ID:
+		return nil, usage("the plan %s belongs to session %q", f.planID, r.plan.SessionID)
+	case r.plan.Direction != direction:
+		return nil, usage("the plan %s goes the other way", f.planID)
+	}
+	if f.repository != "" {
+		r.narrow(func(change schema.Change) bool { return change.Repository == f.repository })
+	}
+	if len(paths) == 0 {
+		return r, nil
+	}
+	named := map[string]bool{}
+	for _, typed := range paths {
+		matches, err := r.match(typed)
+		if err != nil {
+			return nil, err
+		}
+		for _, change := range matches {
+			named[change.ID] = true
+		}
+	}
+	r.narrow(func(change schema.Change) bool { return named[change.ID] })
+	return r, nil
+}
+
+func (r *review) narrow(keep func(schema.Change) bool) {
+	r.narrowed = true
+	r.plan.Changes = slices.DeleteFunc(r.plan.Changes, func(change schema.Change) bool { return !keep(change) })
+}
+
+// match returns the changes at or under a path, which is as the plan shows it, or has the repository's name or
+// folder in front.
+func (r *review) match(typed string) ([]schema.Change, error) {
+	wanted := path.Clean(filepath.ToSlash(string([]rune(typed)))) // Bytes that are not UTF-8 change as they do in a plan.
+	folders := map[string]string{}
+	for _, repository := range r.session.Repositories {
+		folders[repository.Name] = filepath.ToSlash(repository.Folder)
+	}
+	for _, spell := range []func(schema.Change) string{
+		r.pathOf,
+		func(change schema.Change) string { return change.Repository + "/" + change.Path },
+		func(change schema.Change) string { return path.Join(folders[change.Repository], change.Path) },
+	} {
+		matches := slices.DeleteFunc(slices.Clone(r.plan.Changes), func(change schema.Change) bool {
+			return spell(change) != wanted && !strings.HasPrefix(spell(change), wanted+"/")
+		})
+		if len(matches) > 0 {
+			return matches, nil
+		}
+	}
+	return nil, schema.Errorf(schema.KindNotFound, "the plan has no change at %q", typed).
+		WithHint("`berth diff --stat %s` lists the paths.", r.session.ID)
+}
+
+// matchFile is match for a single file.
+func (r *review) matchFile(typed string) (schema.Change, error) {
+	matches, err := r.match(typed)
+	if err != nil {
+		return schema.Change{}, err
+	}
+	if len(matches) > 1 {
+		return schema.Change{}, usage("%q holds %d changes; name one file", typed, len(matches))
+	}
+	return matches[0], nil
+}
+
+func (r *review) pathOf(change schema.Change) string {
+	if r.prefixed {
+		return change.Repository + "/" + change.Path
+	}
+	return change.Path
+}
+
+// name is a change's path for the terminal.
+func (r *review) name(change schema.Change) string { return showPath(r.pathOf(change)) }
+
+// showPath quotes a path that could pass for something else.
+func showPath(path string) string {
+	if strings.TrimSpace(path) != path || strings.ContainsFunc(path, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(path)
+	}
+	return path
+}
+
+func (r *review) ids() []string {
+	ids := []string{}
+	for _, change := range r.plan.Changes {
+		ids = append(ids, change.ID)
+	}
+	return ids
+}
+
+func (r *review) params(change schema.Change) schema.ChangeParams {
+	return schema.ChangeParams{PlanID: r.plan.PlanID, ChangeID: change.ID}
+}
+
+func (r *review) isRefresh() bool { return r.plan.Direction == schema.ToBox }
+
+// sides names the side that changes go to, and the one that they come from.
+func (r *review) sides() (target, source string) {
+	if r.isRefresh() {
+		return "the box's", "yours"
+	}
+	return "yours", "the box's"
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

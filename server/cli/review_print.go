@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/berth/schema"
+)
+
+const contextLines = 3
+
+var actionSigns = map[schema.ChangeAction]struct {
+	sign   string
+	colour colour
+}{schema.ActionAdd: {"+", green}, schema.ActionModify: {"~", yellow}, schema.ActionDelete: {"-", red}}
+
+// describeChange is a change on one line.
+func (r *review) describeChange(change schema.Change, remark string) string {
+	var facts []string
+	add := func(holds bool, c colour, text string) {
+		if holds {
+			facts = append(facts, r.out.paint(c, text))
+		}
+	}
+	add(change.Added > 0, green, fmt.Sprint("+", change.Added))
+	add(change.Removed > 0, red, fmt.Sprint("-", change.Removed))
+	add(change.Binary && change.Blocked == "", dim, "binary")
+	add(change.Mode != "", dim, "as "+string(change.Mode))
+	add(change.RenamedFrom != "", dim, "renamed from "+showPath(change.RenamedFrom))
+	add(change.Sensitive, yellow, "sensitive")
+	add(remark != "", bold, oneLine(remark))
+	action := actionSigns[change.Action]
+	return strings.TrimRight(r.out.paint(action.colour, action.sign)+" "+r.name(change)+"  "+strings.Join(facts, " "), " ") + "\n"
+}
+
+func standing(change schema.Change) string {
+	switch {
+	case change.Blocked != "":
+		return "blocked: " + change.Blocked
+	case change.Mergeable:
+		return "mergeable"
+	case change.Conflict:
+		return "conflict"
+	}
+	return ""
+}
+
+func (r *review) printSummary() {
+	for _, change := range r.plan.Changes {
+		r.print(r.describeChange(change, standing(change)))
+	}
+	for _, commit := range r.plan.Commits {
+		r.printf("%s %s: your commits up to %.8s\n", r.out.paint(cyan, "*"), plain(commit.Repository), commit.Commit)
+	}
+}
+
+func (r *review) sayWarnings() {
+	for _, warning := range r.plan.Warnings {
+		r.say("%s %s", r.err.paint(yellow, "Warning:"), oneLine(warning.Text))
+	}
+}
+
+// patch returns what applying a change would write, with a mergeable one shown as merged unless it is overwritten.
+func (r *review) patch(ctx context.Context, change schema.Change, f conflictFlags) (schema.ChangePatch, error) {
+	return call(ctx, r.app, schema.PullPatch, schema.PatchParams{ChangeParams: r.params(change), Merge: f.merge || !f.overwrite, Prefix: r.prefixed})
+}
+
+// printDiffs shows the changes to a reader, until about limit lines are out. Unresolved conflicts show both sides.
+func (r *review) printDiffs(ctx context.Context, f conflictFlags, limit int) error {
+	for i, change := range r.plan.Changes {
+		if limit <= 0 {
+			r.say("The diffs of %s are not shown. `berth diff %s` has them.", counted(len(r.plan.Changes)-i, "more file"), plain(r.session.ID))
+			break
+		}
+		text, err := r.renderChange(ctx, change, f)
+		if err != nil {
+			return err
+		}
+		r.print(text)
+		limit -= strings.Count(text, "\n")
+	}
+	return nil
+}
+
+func (r *review) renderChange(ctx context.Context, change schema.Change, f conflictFlags) (string, error) {
+	if change.Blocked != "" || change.Binary || f.leaves(change) && !change.Mergeable {
+		diff, err := call(ctx, r.app, schema.PullDiff, r.params(change))
+		text := r.describeChange(change, standing(change))
+		versions := r.splitVersions(diff)
+		for _, hunk := range diff.Hunks {
+			text += r.renderHunk(versions, hunk)
+		}
+		return text, err
+	}
+	patch, err := r.patch(ctx, change, f)
+	var text strings.Builder
+	inHeader := false
+	for line := range strings.Lines(string(patch.Patch)) {
+		inHeader = strings.HasPrefix(line, "diff ") || inHeader && !strings.HasPrefix(line, "@@")
+		c, coloured := map[byte]colour{'+': green, '-': red, '@': cyan}[line[0]]
+		if inHeader {
+			c, coloured = bold, true
+		}
+		if line = showLine(line); coloured {
+			line = r.out.paint(c, line)
+		}
+		text.WriteString(line + "\n")
+	}
+	return text.String(), err
+}
+
+func showLine(line string) string { return strings.TrimSuffix(plain(line), "\n") }
+
+// versions are the lines of the side that a change goes to, and of the one that it comes from.
+type versions struct {
+	target, source []string
+}
+
+func splitLines(text *string) []string {
+	if text == nil {
+		return nil
+	}
+	return slices.Collect(strings.Lines(*text))
+}
+
+func (r *review) splitVersions(diff schema.ChangeDiff) versions {
+	if r.isRefresh() {
+		return versions{splitLines(diff.Box), splitLines(diff.Host)}
+	}
+	return versions{splitLines(diff.Host), splitLines(diff.Box)}
+}
+
+// renderHunk shows what taking a hunk would do to the target.
+func (r *review) renderHunk(v versions, hunk schema.Hunk) string {
+	from, to := hunk.Host, hunk.Box
+	if r.isRefresh() {
+		from, to = to, from
+	}
+	header := fmt.Sprintf("@@ -%d,%d +%d,%d @@", from.Start+1, from.End-from.Start, to.Start+1, to.End-to.Start)
+	if target, source := r.sides(); hunk.Conflict {
+		header += fmt.Sprintf(" conflict: - is %s, + is %s", target, source)
+	}
+	var text strings.Builder
+	text.WriteString(r.out.paint(cyan, header) + "\n")
+	write := func(sign string, c colour, lines []string) {
+		for _, line := range lines {
+			text.WriteString(r.out.paint(c, sign+showLine(line)) + "\n")
+		}
+	}
+	write(" ", dim, v.target[max(from.Start-contextLines, 0):from.Start])
+	write("-", red, v.target[from.Start:from.End])
+	write("+", green, v.source[to.Start:to.End])
+	write(" ", dim, v.target[from.End:min(from.End+contextLines, len(v.target))])
+	return text.String()
+}
+
+// printOutcome lists the files that were dealt with and those that were left against the user's wish, and counts the latter.
+func (r *review) printOutcome(done []schema.Change, skipped []schema.SkippedChange) (left int) {
+	var lines strings.Builder
+	for _, change := range done {
+		lines.WriteString(r.describeChange(change, ""))
+	}
+	for _, skip := range skipped {
+		remark := "skipped: " + skip.Detail
+		if target, _ := r.sides(); skip.Reason == schema.SkipKeptYours {
+			remark = standing(skip.Change) + ": kept " + target
+		}
+		if skip.Reason != schema.SkipNotSelected {
+			left++
+			lines.WriteString(r.describeChange(skip.Change, remark))
+		}
+	}
+	if !r.json {
+		r.print(lines.String())
+	}
+	return left
+}
