@@ -68,6 +68,7 @@ func New(client Client, version string) *Handlers {
 	h.registerSessions()
 	h.registerEvents()
 	h.registerTurns()
+	h.registerRepositories()
 	h.registerPulls()
 	h.registerAgents()
 	h.registerEnvironments()

@@ -180,6 +180,8 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 	if err := m.Store.SetPhase(ctx, session.ID, store.Started, ""); err != nil {
 		return err
 	}
+	// The flags of the repositories follow shortly, since git has to read every file for them.
+	m.inBackground(func(ctx context.Context) { _ = m.Repos.RefreshState(ctx, session.ID, attachment.Guest) })
 	// The session is whole now. If the link has just broken, the next attach delivers.
 	_ = m.deliver(context.WithoutCancel(ctx), session, attachment)
 	return nil

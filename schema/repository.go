@@ -62,8 +62,8 @@ const (
 	RepositoryFailed  RepositoryState = "failed"
 )
 
-// Repository is one top-level directory of the workspace. What it says of the work in it is read after each turn,
-// pull and stop, and by `repository/list`.
+// Repository is one top-level directory of the workspace. What it says of the work in it is read on arrival,
+// after each turn and pull, before a stop, and by `repository/list`.
 type Repository struct {
 	Name string `json:"name"`
 	// The directory in the box.

@@ -197,7 +197,7 @@ func TestCommentsBecomeOnePromptThatQuotesTheirLines(t *testing.T) {
 	}}
 	_, prompt, err := f.ReviewPrompt(t.Context(), params)
 	must(t, err)
-	equal(t, prompt, "I reviewed your changes. Please address these comments.\n\nNearly.\n\n" +
+	equal(t, prompt, "I reviewed your changes. Please address these comments.\n\nNearly.\n\n"+
 		"app/f:4-5\n> three\n> 4\n\nUse digits.\n\napp/g\nNot needed.")
 
 	params.Comments[0].Lines.End = 11

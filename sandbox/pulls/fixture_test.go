@@ -38,7 +38,7 @@ type fixture struct {
 	stopped   bool
 	// notices went to the transcript, and notes to the agent.
 	notices []string
-	notes            chan string
+	notes   chan string
 }
 
 func must(t *testing.T, err error) {

@@ -13,36 +13,30 @@ import (
 	"example.com/berth/schema"
 )
 
-// lockedBox takes the lock of a session, which must be running.
-func (s *Service) lockedBox(ctx context.Context, sessionID string) (b box, unlock func(), err error) {
-	if unlock, err = s.sessions.Lock(ctx, sessionID); err != nil {
-		return b, nil, err
-	}
+// runningBox waits for a session that is being created, so it must be called before the session's lock is taken.
+func (s *Service) runningBox(ctx context.Context, sessionID string) (box, error) {
 	conn, err := s.sessions.Conn(ctx, sessionID)
-	if err == nil {
-		b, err = s.box(ctx, sessionID, conn)
-	}
 	if err != nil {
-		unlock()
-		return b, nil, err
+		return box{}, err
 	}
-	return b, unlock, nil
+	return s.box(ctx, sessionID, conn)
 }
 
 // Add brings one more repository into a running session. If the copy or clone fails, it is stored as failed,
 // which is no error. A cancelled one leaves nothing.
 func (s *Service) Add(ctx context.Context, sessionID string, client source.Client, request schema.RepositorySource) error {
-	// The user may be asked a question, which must not happen under the lock.
-	resolver := source.Resolver{Client: client, Private: s.scanner.Private}
-	if _, err := s.store.Session(ctx, sessionID); err != nil {
+	b, err := s.runningBox(ctx, sessionID)
+	if err != nil {
 		return err
 	}
+	// The user may be asked a question, which must not happen under the lock.
+	resolver := source.Resolver{Client: client, Private: s.scanner.Private}
 	if _, err := resolver.Resolve(ctx, []schema.RepositorySource{request}); err != nil {
 		return err
 	}
 	request.Confirmed = true
 
-	b, unlock, err := s.lockedBox(ctx, sessionID)
+	unlock, err := s.sessions.Lock(ctx, sessionID)
 	if err != nil {
 		return err
 	}
@@ -74,7 +68,11 @@ func (s *Service) Add(ctx context.Context, sessionID string, client source.Clien
 
 // Retry makes another attempt at a repository that failed. As with Add, failing again is no error.
 func (s *Service) Retry(ctx context.Context, sessionID, name string) error {
-	b, unlock, err := s.lockedBox(ctx, sessionID)
+	b, err := s.runningBox(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	unlock, err := s.sessions.Lock(ctx, sessionID)
 	if err != nil {
 		return err
 	}
@@ -127,25 +125,34 @@ func (s *Service) publish(ctx context.Context, b box, news string) error {
 
 // Remove takes a repository out of a running session. The user's folder is never touched.
 func (s *Service) Remove(ctx context.Context, sessionID, name string, force bool) error {
-	b, unlock, err := s.lockedBox(ctx, sessionID)
+	b, err := s.runningBox(ctx, sessionID)
 	if err != nil {
 		return err
 	}
-	defer unlock()
 	r, err := s.store.Repository(ctx, sessionID, name)
 	if err != nil {
 		return err
 	}
-	if r.State != schema.RepositoryReady { // It never arrived, so a directory of that name is not its.
-		return s.drop(ctx, b, r)
-	}
-	if !force {
+	if !force && r.State != schema.RepositoryFailed {
 		// Otherwise the agent could write something between the check and the removal.
 		release, err := link.Hold(ctx, b.conn, func() { progress.Step(ctx, "Waiting for the turn to end") })
 		if err != nil {
 			return err
 		}
 		defer release()
+	}
+	unlock, err := s.sessions.Lock(ctx, sessionID)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if r, err = s.store.Repository(ctx, sessionID, name); err != nil {
+		return err
+	}
+	if r.State != schema.RepositoryReady { // It never arrived, so a directory of that name is not its.
+		return s.drop(ctx, b, r)
+	}
+	if !force {
 		if err := s.refuseIfUnsaved(ctx, b, r); err != nil {
 			return err
 		}

@@ -33,6 +33,20 @@ func (s *Service) RefreshState(ctx context.Context, sessionID string, conn *link
 	return err
 }
 
+// ListAfresh is List, after a RefreshState if the box is running.
+func (s *Service) ListAfresh(ctx context.Context, session store.Session) ([]schema.Repository, error) {
+	if session.Phase == store.Started {
+		conn, err := s.sessions.Conn(ctx, session.ID)
+		if err == nil {
+			err = s.RefreshState(ctx, session.ID, conn)
+		}
+		if err != nil && !schema.IsKind(err, schema.KindNotRunning) {
+			return nil, err
+		}
+	}
+	return s.List(ctx, session)
+}
+
 // UnsavedWork lists what would be lost with the session's box, one line each. With a nil conn, for a box that
 // is not running, it goes by what was stored. Work that was copied in, or has been pulled or pushed, is not listed.
 func (s *Service) UnsavedWork(ctx context.Context, sessionID string, conn *link.Conn) ([]string, error) {

@@ -17,8 +17,7 @@ With no PROMPT it is read from standard input. An interrupt cancels the turn.`
 type runFlags struct {
 	turnFlags
 	create       schema.CreateParams
-	dirs         []string
-	noRepository bool
+	repositories repositoryFlags
 	options      []string
 	instructions string
 	author       string
@@ -52,10 +51,9 @@ func (a *app) runCommand() *cobra.Command {
 		},
 	}
 	f.declare(command)
+	f.repositories.declare(command)
 	flags := command.Flags()
 	flags.StringVarP(&f.create.Agent, "agent", "a", "", "the agent (default: the last one used, never shell)")
-	flags.StringArrayVarP(&f.dirs, "dir", "d", nil, "a `folder` to copy; repeat for more (default: the current one)")
-	flags.BoolVar(&f.noRepository, "no-repo", false, "start with an empty workspace")
 	flags.StringVarP(&f.create.Model, "model", "m", "", "the agent's model")
 	flags.StringArrayVar(&f.options, "option", nil, "another option of the agent, as `id=value`")
 	flags.StringVar(&f.instructions, "instructions", "", "standing instructions for the agent")
@@ -65,22 +63,15 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&f.create.Environment, "environment", "", "the kind of box (default: docker-linux)")
 	flags.BoolVar(&f.pull, "pull", false, "write the changes to the folder if the turn succeeds")
 	flags.BoolVar(&f.remove, "rm", false, "delete the session at the end; with --pull, only if no work is left in it")
-	command.MarkFlagsMutuallyExclusive("dir", "no-repo")
 	command.MarkFlagsMutuallyExclusive("detach", "pull")
 	command.MarkFlagsMutuallyExclusive("detach", "rm")
-	_ = command.MarkFlagDirname("dir")
 	_ = command.RegisterFlagCompletionFunc("agent", a.completeAgent)
 	return command
 }
 
 func (f *runFlags) params() (schema.CreateParams, error) {
 	params := f.create
-	if len(f.dirs) == 0 && !f.noRepository {
-		f.dirs = []string{"."}
-	}
-	for _, dir := range f.dirs {
-		params.Repositories = append(params.Repositories, schema.RepositorySource{Folder: dir})
-	}
+	params.Repositories = f.repositories.sources()
 	params.Options = schema.Object{}
 	for _, option := range f.options {
 		id, value, ok := strings.Cut(option, "=")
@@ -107,7 +98,9 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	a.say("%s", a.err.paint(bold, "Session "+plain(session.ID)+", agent "+plain(session.Agent)))
 	var result runResult
 	turnCtx, cancel := f.limit(ctx)
-	err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
+	if err = missingRepositories(session); err == nil {
+		err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
+	}
 	cancel()
 	if !f.detach && ctx.Err() == nil && (err == nil || exitCode(err) == exitTurnFailed) {
 		err = cmp.Or(err, a.reviewTurn(ctx, session, err == nil, f.pull, &result.pulled))

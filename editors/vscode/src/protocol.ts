@@ -591,7 +591,7 @@ export interface Repositories {
   repositories: Repository[];
 }
 
-/** Repository is one top-level directory of the workspace. What it says of the work in it is read after each turn, pull and stop, and by `repository/list`. */
+/** Repository is one top-level directory of the workspace. What it says of the work in it is read on arrival, after each turn and pull, before a stop, and by `repository/list`. */
 export interface Repository {
   name: string;
   /** The directory in the box. */

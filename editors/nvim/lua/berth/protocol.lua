@@ -436,7 +436,7 @@
 ---@class berth.Repositories
 ---@field repositories berth.Repository[]
 
---- Repository is one top-level directory of the workspace. What it says of the work in it is read after each turn, pull and stop, and by `repository/list`.
+--- Repository is one top-level directory of the workspace. What it says of the work in it is read on arrival, after each turn and pull, before a stop, and by `repository/list`.
 ---@class berth.Repository
 ---@field name string
 ---@field path string # The directory in the box.

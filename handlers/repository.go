@@ -1,0 +1,44 @@
+package handlers
+
+import (
+	"context"
+
+	"example.com/berth/schema"
+)
+
+func (h *Handlers) registerRepositories() {
+	handle(h, schema.RepositoryAdd, h.addRepository).Order = InSession
+	handle(h, schema.RepositoryRemove, h.removeRepository).Order = InSession
+	handle(h, schema.RepositoryRetry, h.retryRepository).Order = InSession
+	handle(h, schema.RepositoryList, h.listRepositories)
+}
+
+// Each change comes after the session's earlier requests, but yields at once: a long clone must not keep a
+// stop or a cancel waiting. Once it has had its effect it is reported, even if it was cancelled meanwhile.
+
+func (h *Handlers) addRepository(ctx context.Context, params schema.RepositoryAddParams) (schema.Session, error) {
+	yield(ctx)
+	err := h.sandbox.Repos.Add(ctx, params.SessionID, h.sourceClient(), params.Repository)
+	return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, err)
+}
+
+func (h *Handlers) removeRepository(ctx context.Context, params schema.RepositoryRemoveParams) (schema.Session, error) {
+	yield(ctx)
+	err := h.sandbox.Repos.Remove(ctx, params.SessionID, params.Name, params.Force)
+	return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, err)
+}
+
+func (h *Handlers) retryRepository(ctx context.Context, params schema.RepositoryParams) (schema.Session, error) {
+	yield(ctx)
+	err := h.sandbox.Repos.Retry(ctx, params.SessionID, params.Name)
+	return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, err)
+}
+
+func (h *Handlers) listRepositories(ctx context.Context, params schema.SessionParams) (schema.Repositories, error) {
+	session, err := h.refreshed(ctx, params.SessionID)
+	if err != nil {
+		return schema.Repositories{}, err
+	}
+	listed, err := h.sandbox.Repos.ListAfresh(ctx, session)
+	return schema.Repositories{Repositories: listed}, err
+}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+// repositoryFlags choose the repositories of a new session.
+type repositoryFlags struct {
+	dirs, clones    []string
+	none, confirmed bool
+}
+
+func (f *repositoryFlags) declare(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVarP(&f.dirs, "dir", "d", nil, "a `folder` to copy; repeat for more (default: the current one, unless there is a --clone)")
+	flags.StringArrayVar(&f.clones, "clone", nil, "a repository to clone, as `url[#branch]`; repeat for more")
+	flags.BoolVar(&f.none, "no-repo", false, "start with an empty workspace")
+	declareConfirmFolder(command, &f.confirmed)
+	command.MarkFlagsMutuallyExclusive("dir", "no-repo")
+	command.MarkFlagsMutuallyExclusive("clone", "no-repo")
+	_ = command.MarkFlagDirname("dir")
+}
+
+func (f *repositoryFlags) sources() (sources []schema.RepositorySource) {
+	dirs := f.dirs
+	if len(dirs)+len(f.clones) == 0 && !f.none {
+		dirs = []string{"."}
+	}
+	for _, dir := range dirs {
+		sources = append(sources, schema.RepositorySource{Folder: dir, Confirmed: f.confirmed})
+	}
+	for _, clone := range f.clones {
+		source := schema.RepositorySource{URL: clone}
+		// A # ahead of an @ is in a password, and must not be shown as a ref.
+		if i := strings.LastIndex(clone, "#"); i > strings.LastIndex(clone, "@") {
+			source.URL, source.Ref = clone[:i], clone[i+1:]
+		}
+		sources = append(sources, source)
+	}
+	return sources
+}
+
+// missingRepositories is the reason not to spend a turn on a workspace that lacks part of what was asked for.
+func missingRepositories(session schema.Session) error {
+	var failures []string
+	for _, r := range session.Repositories {
+		if r.State == schema.RepositoryFailed {
+			failures = append(failures, r.Name+": "+strings.ReplaceAll(r.Error, "\n", "\n  "))
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	return schema.Errorf(schema.KindFailed, "the prompt was not sent, because not every repository is in the box").WithItems(failures).
+		WithHint("Next: berth repo retry|rm %s NAME, then berth prompt %[1]s", session.ID)
+}
