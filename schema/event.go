@@ -40,8 +40,10 @@ type Event struct {
 	TurnID string    `json:"turnId,omitempty"`
 	Kind   EventKind `json:"kind"`
 	// For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words.
-	Text string    `json:"text,omitempty"`
-	Tool *ToolCall `json:"tool,omitempty"`
+	Text string `json:"text,omitempty"`
+	// For `prompt`, a label for each attachment.
+	Attached []string  `json:"attached,omitempty"`
+	Tool     *ToolCall `json:"tool,omitempty"`
 	// The agent's whole plan, replacing the one before.
 	Plan       []PlanStep `json:"plan,omitempty"`
 	Usage      *Usage     `json:"usage,omitempty"`
@@ -113,7 +115,9 @@ type EventsParams struct {
 	SessionID string `json:"sessionId"`
 	// The page starts with the next `seq`.
 	After int64 `json:"after,omitempty"`
-	Limit int   `json:"limit,omitempty"`
+	// To page backwards: the page ends with the `seq` before this one. Use `lastSeq` + 1 for the end of a transcript.
+	Before int64 `json:"before,omitempty"`
+	Limit  int   `json:"limit,omitempty"`
 }
 
 // Events is a page of a transcript.

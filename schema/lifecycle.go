@@ -30,7 +30,8 @@ type InitializeParams struct {
 	// Relative folders in later requests start at the first of these.
 	WorkspaceFolders []WorkspaceFolder `json:"workspaceFolders,omitempty"`
 	// Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that
-	// requests name, and puts no questions through `window/showMessageRequest`.
+	// requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server
+	// does not put them through `window/showMessageRequest`.
 	Capabilities Object `json:"capabilities,omitempty"`
 }
 

@@ -44,6 +44,10 @@ type CreateParams struct {
 	Repositories []RepositorySource `json:"repositories,omitempty"`
 	// The first prompt, sent once the box is ready.
 	Prompt string `json:"prompt,omitempty"`
+	// What goes with the first prompt.
+	Context []Attachment `json:"context,omitempty"`
+	// Values for fields of the `newSession` form, by key. They hold for this session only.
+	Settings map[string]string `json:"settings,omitempty"`
 	// Absent means the start of the first prompt.
 	Title string `json:"title,omitempty"`
 	// Absent lets the agent decide.

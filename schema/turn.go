@@ -8,6 +8,8 @@ var (
 		"Answers once the turn has ended and `session/events` holds all of it.")
 	TurnCancel = command[CancelTurnParams, Empty]("turn/cancel",
 		"Ends the running turn and its command. Queued prompts then start. With no turn to end, `window/showMessage` says so.")
+	SessionCommands = query[SessionParams, Commands]("session/commands",
+		"Lists the slash commands that the session's agent offers now. A session that is not running has none.")
 	QuestionAnswer = command[AnswerParams, Empty]("question/answer",
 		"Answers one of the agent's questions. The first answer wins; a later one gets `notFound`.")
 )
@@ -16,6 +18,46 @@ var (
 type TurnStartParams struct {
 	SessionID string `json:"sessionId"`
 	Prompt    string `json:"prompt"`
+	// Up to 32 attachments. With the prompt they may take 4 MiB of text and 10 MiB of images.
+	Context []Attachment `json:"context,omitempty"`
+}
+
+// AttachmentKind says what an attachment is.
+type AttachmentKind string
+
+// The kinds of attachment.
+const (
+	AttachSelection   AttachmentKind = "selection"
+	AttachFile        AttachmentKind = "file"
+	AttachDiagnostics AttachmentKind = "diagnostics"
+	AttachImage       AttachmentKind = "image"
+)
+
+// Attachment is something from the editor that goes with a prompt. The server never reads the user's files for it.
+type Attachment struct {
+	Kind AttachmentKind `json:"kind"`
+	// The file on the user's machine or in the box. The agent is told its place in the box, or else only its name.
+	Path string `json:"path,omitempty"`
+	// The selected text, the file as the editor has it, or the diagnostics, one on each line.
+	Text string `json:"text,omitempty"`
+	// The selection's lines, from 1.
+	StartLine int `json:"startLine,omitempty"`
+	EndLine   int `json:"endLine,omitempty"`
+	// A PNG, JPEG, GIF or WebP image, in base64.
+	Data []byte `json:"data,omitempty"`
+}
+
+// Commands are an agent's slash commands.
+type Commands struct {
+	Commands []SlashCommand `json:"commands"`
+}
+
+// SlashCommand is sent as a prompt that starts with `/` and its name.
+type SlashCommand struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	// What to type after the name.
+	Hint string `json:"hint,omitempty"`
 }
 
 // TurnStarted names an accepted turn.

@@ -51,6 +51,23 @@ export interface AnswerParams {
   decline?: boolean;
 }
 
+/** Attachment is something from the editor that goes with a prompt. The server never reads the user's files for it. */
+export interface Attachment {
+  kind: AttachmentKind;
+  /** The file on the user's machine or in the box. The agent is told its place in the box, or else only its name. */
+  path?: string;
+  /** The selected text, the file as the editor has it, or the diagnostics, one on each line. */
+  text?: string;
+  /** The selection's lines, from 1. */
+  startLine?: number;
+  endLine?: number;
+  /** A PNG, JPEG, GIF or WebP image, in base64. */
+  data?: string;
+}
+
+/** AttachmentKind says what an attachment is. */
+export type AttachmentKind = "selection" | "file" | "diagnostics" | "image";
+
 /** Availability says whether an environment can run, and if not, why. */
 export type Availability = "ready" | "not running" | "not installed" | "not usable";
 
@@ -159,6 +176,19 @@ export interface Choice {
   group?: string;
 }
 
+/** CloseRootParams names a root. */
+export interface CloseRootParams {
+  sessionId: string;
+  path: string;
+  /** Open it again instead. */
+  reopen?: boolean;
+}
+
+/** Commands are an agent's slash commands. */
+export interface Commands {
+  commands: SlashCommand[];
+}
+
 /** ConnectParams gives an agent's credential: `apiKey` or `token`. */
 export interface ConnectParams {
   agent: string;
@@ -182,6 +212,10 @@ export interface CreateParams {
   repositories?: RepositorySource[];
   /** The first prompt, sent once the box is ready. */
   prompt?: string;
+  /** What goes with the first prompt. */
+  context?: Attachment[];
+  /** Values for fields of the `newSession` form, by key. They hold for this session only. */
+  settings?: Record<string, string>;
   /** Absent means the start of the first prompt. */
   title?: string;
   /** Absent lets the agent decide. */
@@ -199,6 +233,22 @@ export interface CustomAgent {
   /** The program and its arguments, run in the box. */
   command: string[];
   name?: string;
+}
+
+/** Defaults prefill a new session. */
+export interface Defaults {
+  /** The last one used. */
+  environment: string;
+  /** The last one used other than `shell`, else the first connected one. Absent means that the user must choose. */
+  agent?: string;
+  /** The global identity: the one in the settings, else the one in the host's git configuration. */
+  gitAuthor?: GitAuthor;
+}
+
+/** DefaultsParams says what the new session will hold. */
+export interface DefaultsParams {
+  /** Its first folder, whose own git configuration may name the author. */
+  folder?: string;
 }
 
 /** DeleteParams names the session to delete. */
@@ -263,6 +313,8 @@ export interface Event {
   kind: EventKind;
   /** For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words. */
   text?: string;
+  /** For `prompt`, a label for each attachment. */
+  attached?: string[];
   tool?: ToolCall;
   /** The agent's whole plan, replacing the one before. */
   plan?: PlanStep[];
@@ -286,14 +338,81 @@ export interface EventsParams {
   sessionId: string;
   /** The page starts with the next `seq`. */
   after?: number;
+  /** To page backwards: the page ends with the `seq` before this one. Use `lastSeq` + 1 for the end of a transcript. */
+  before?: number;
   limit?: number;
 }
 
 /** FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them. */
 export type FieldType = "choice" | "choices" | "text" | "number" | "boolean";
 
+/** FileContent is a file: `text` if it is UTF-8 without NUL, else `data`. */
+export interface FileContent {
+  /** Absolute. */
+  path: string;
+  text?: string;
+  /** Base64. */
+  data?: string;
+}
+
+/** FileEntry is one name in a directory. */
+export interface FileEntry {
+  name: string;
+  /** Absolute. */
+  path: string;
+  /** Also for a link to one. */
+  directory?: boolean;
+  size: number;
+}
+
 /** FileMode is the type of a path. */
 export type FileMode = "file" | "executable" | "link";
+
+/** FileParams names a file or directory in a box. */
+export interface FileParams {
+  sessionId: string;
+  /** Absolute, or relative to the workspace root. Absent means the workspace root. */
+  path?: string;
+}
+
+/** Form is a page of settings. A group with no fields is left out. */
+export interface Form {
+  title: string;
+  groups: FormGroup[];
+}
+
+/** FormField is one setting. The server checks every value, so a client can draw a type that it does not know as text. */
+export interface FormField {
+  key: string;
+  label: string;
+  description: string;
+  /** `text`, `number`, `boolean` or `choice`. */
+  type: FieldType;
+  /** For text that may have several lines. */
+  multiline?: boolean;
+  /** Always a string: `2.5`, `true`, a choice's value. */
+  value: string;
+  /** The value that it started from. */
+  default: string;
+  choices?: Choice[];
+  readOnly?: boolean;
+}
+
+/** FormGroup is a heading and its fields. */
+export interface FormGroup {
+  title: string;
+  fields: FormField[];
+}
+
+/** FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults. */
+export type FormID = "newSession" | "session" | "settings";
+
+/** FormParams names a form. */
+export interface FormParams {
+  form: FormID;
+  /** For the `session` form. */
+  sessionId?: string;
+}
 
 /** GitAuthor is the identity on commits made in the box. */
 export interface GitAuthor {
@@ -323,7 +442,7 @@ export interface InitializeParams {
   clientInfo?: ProgramInfo;
   /** Relative folders in later requests start at the first of these. */
   workspaceFolders?: WorkspaceFolder[];
-  /** Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name, and puts no questions through `window/showMessageRequest`. */
+  /** Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server does not put them through `window/showMessageRequest`. */
   capabilities?: Record<string, unknown>;
 }
 
@@ -350,6 +469,37 @@ export interface LineRange {
 export interface ListParams {
   /** Answer from what is stored, without asking running boxes for their latest. */
   stored?: boolean;
+}
+
+/** Listing is a directory's content. */
+export interface Listing {
+  /** Absolute. */
+  path: string;
+  entries: FileEntry[];
+  /** Set if there are more than the 10,000 entries given. */
+  truncated?: boolean;
+}
+
+/** LocateParams is a piece of the agent's text. */
+export interface LocateParams {
+  sessionId: string;
+  /** A path that is absolute, or relative to the workspace root or to a repository. It may end in `:LINE` or `#LLINE`. */
+  text: string;
+}
+
+/** Location is a place in a box. */
+export interface Location {
+  /** Absolute. */
+  path: string;
+  directory?: boolean;
+  /** From 1. */
+  line?: number;
+}
+
+/** Matches are the files found. */
+export interface Matches {
+  /** Relative to the workspace root, which is the agent's working directory. */
+  paths: string[];
 }
 
 /** MessageAction is one choice. */
@@ -671,6 +821,33 @@ export interface ReviewComment {
   text: string;
 }
 
+/** Root is a directory in the box from which to browse. */
+export interface Root {
+  name: string;
+  path: string;
+  closed?: boolean;
+}
+
+/** Roots is a list of roots. */
+export interface Roots {
+  roots: Root[];
+}
+
+/** SaveFormParams changes fields of a form. */
+export interface SaveFormParams {
+  form: FormID;
+  /** For the `session` form. */
+  sessionId?: string;
+  /** By field key, each written as in `FormField.value`. An empty string restores the default. */
+  values: Record<string, string>;
+}
+
+/** SearchParams asks for files. */
+export interface SearchParams {
+  sessionId: string;
+  query?: string;
+}
+
 /** Session is one conversation with an agent, and its box. */
 export interface Session {
   id: string;
@@ -782,6 +959,14 @@ export interface SkippedChange {
   detail?: string;
 }
 
+/** SlashCommand is sent as a prompt that starts with `/` and its name. */
+export interface SlashCommand {
+  name: string;
+  description?: string;
+  /** What to type after the name. */
+  hint?: string;
+}
+
 /** Status is what a session is doing. */
 export type Status = "creating" | "idle" | "running" | "stopped" | "error";
 
@@ -840,6 +1025,8 @@ export interface TurnParams {
 export interface TurnStartParams {
   sessionId: string;
   prompt: string;
+  /** Up to 32 attachments. With the prompt they may take 4 MiB of text and 10 MiB of images. */
+  context?: Attachment[];
 }
 
 /** TurnStarted names an accepted turn. */
@@ -881,6 +1068,22 @@ export interface Requests {
   "environment/list": { params: Empty; result: Environments };
   /** Does ahead of time what the first session would: builds the image and installs the agent. */
   "environment/prepare": { params: PrepareParams; result: Prepared };
+  /** Closes a root or opens it again. It stays so in every editor. */
+  "file/closeRoot": { params: CloseRootParams; result: Roots };
+  /** Lists a directory: directories first, then by name. */
+  "file/list": { params: FileParams; result: Listing };
+  /** Finds the file that a path in the agent's text means, or fails as `notFound`. */
+  "file/locate": { params: LocateParams; result: Location };
+  /** Reads a file of up to 16 MiB. */
+  "file/read": { params: FileParams; result: FileContent };
+  /** Lists the places to browse: the workspace root, then each repository that is ready. */
+  "file/roots": { params: SessionParams; result: Roots };
+  /** Finds up to 50 files in the repositories by a part of their path, best first, to complete `@file`. */
+  "file/search": { params: SearchParams; result: Matches };
+  /** Describes a form, with its current values. */
+  "form/get": { params: FormParams; result: Form };
+  /** Saves fields of the `settings` or the `session` form at once, and returns the form as it now is. */
+  "form/save": { params: SaveFormParams; result: Form };
   /** Opens the conversation. It must come first, and only once. */
   "initialize": { params: InitializeParams; result: InitializeResult };
   /** Writes what a plan showed, all or nothing. Stale and blocked changes are skipped, and the request succeeds. */
@@ -915,8 +1118,12 @@ export interface Requests {
   "repository/retry": { params: RepositoryParams; result: Session };
   /** Returns the OpenRPC document. */
   "rpc.discover": { params: Empty; result: unknown };
+  /** Lists the slash commands that the session's agent offers now. A session that is not running has none. */
+  "session/commands": { params: SessionParams; result: Commands };
   /** Makes a session, subscribes the caller, and answers once the box is ready. A create that fails or is cancelled leaves nothing behind. */
   "session/create": { params: CreateParams; result: Session };
+  /** Returns what a new session gets if it names nothing. */
+  "session/defaults": { params: DefaultsParams; result: Defaults };
   /** Removes the session and all that belongs to it. */
   "session/delete": { params: DeleteParams; result: Empty };
   /** Returns one page of the transcript, which is empty at the end. A page holds at most 1,000 events and about 1 MiB. */

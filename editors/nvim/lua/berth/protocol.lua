@@ -38,6 +38,18 @@
 ---@field values? table<string, string[]> # The values by field id, each as a list of strings. Only a `choices` field takes more than one.
 ---@field decline? boolean # The user will not answer, and the agent goes on without.
 
+--- Attachment is something from the editor that goes with a prompt. The server never reads the user's files for it.
+---@class berth.Attachment
+---@field kind berth.AttachmentKind
+---@field path? string # The file on the user's machine or in the box. The agent is told its place in the box, or else only its name.
+---@field text? string # The selected text, the file as the editor has it, or the diagnostics, one on each line.
+---@field startLine? integer # The selection's lines, from 1.
+---@field endLine? integer
+---@field data? string # A PNG, JPEG, GIF or WebP image, in base64.
+
+--- AttachmentKind says what an attachment is.
+---@alias berth.AttachmentKind "selection"|"file"|"diagnostics"|"image"
+
 --- Availability says whether an environment can run, and if not, why.
 ---@alias berth.Availability "ready"|"not running"|"not installed"|"not usable"
 
@@ -115,6 +127,16 @@
 ---@field description? string
 ---@field group? string
 
+--- CloseRootParams names a root.
+---@class berth.CloseRootParams
+---@field sessionId string
+---@field path string
+---@field reopen? boolean # Open it again instead.
+
+--- Commands are an agent's slash commands.
+---@class berth.Commands
+---@field commands berth.SlashCommand[]
+
 --- ConnectParams gives an agent's credential: `apiKey` or `token`.
 ---@class berth.ConnectParams
 ---@field agent string
@@ -130,6 +152,8 @@
 ---@field environment? string # Absent means `docker-linux`.
 ---@field repositories? berth.RepositorySource[]
 ---@field prompt? string # The first prompt, sent once the box is ready.
+---@field context? berth.Attachment[] # What goes with the first prompt.
+---@field settings? table<string, string> # Values for fields of the `newSession` form, by key. They hold for this session only.
 ---@field title? string # Absent means the start of the first prompt.
 ---@field model? string # Absent lets the agent decide.
 ---@field options? table<string, any> # Values for the agent's other options, by id: strings, or booleans for switches.
@@ -140,6 +164,16 @@
 ---@class berth.CustomAgent
 ---@field command string[] # The program and its arguments, run in the box.
 ---@field name? string
+
+--- Defaults prefill a new session.
+---@class berth.Defaults
+---@field environment string # The last one used.
+---@field agent? string # The last one used other than `shell`, else the first connected one. Absent means that the user must choose.
+---@field gitAuthor? berth.GitAuthor # The global identity: the one in the settings, else the one in the host's git configuration.
+
+--- DefaultsParams says what the new session will hold.
+---@class berth.DefaultsParams
+---@field folder? string # Its first folder, whose own git configuration may name the author.
 
 --- DeleteParams names the session to delete.
 ---@class berth.DeleteParams
@@ -190,6 +224,7 @@
 ---@field turnId? string
 ---@field kind berth.EventKind
 ---@field text? string # For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words.
+---@field attached? string[] # For `prompt`, a label for each attachment.
 ---@field tool? berth.ToolCall
 ---@field plan? berth.PlanStep[] # The agent's whole plan, replacing the one before.
 ---@field usage? berth.Usage
@@ -209,13 +244,62 @@
 ---@class berth.EventsParams
 ---@field sessionId string
 ---@field after? integer # The page starts with the next `seq`.
+---@field before? integer # To page backwards: the page ends with the `seq` before this one. Use `lastSeq` + 1 for the end of a transcript.
 ---@field limit? integer
 
 --- FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them.
 ---@alias berth.FieldType "choice"|"choices"|"text"|"number"|"boolean"
 
+--- FileContent is a file: `text` if it is UTF-8 without NUL, else `data`.
+---@class berth.FileContent
+---@field path string # Absolute.
+---@field text? string
+---@field data? string # Base64.
+
+--- FileEntry is one name in a directory.
+---@class berth.FileEntry
+---@field name string
+---@field path string # Absolute.
+---@field directory? boolean # Also for a link to one.
+---@field size integer
+
 --- FileMode is the type of a path.
 ---@alias berth.FileMode "file"|"executable"|"link"
+
+--- FileParams names a file or directory in a box.
+---@class berth.FileParams
+---@field sessionId string
+---@field path? string # Absolute, or relative to the workspace root. Absent means the workspace root.
+
+--- Form is a page of settings. A group with no fields is left out.
+---@class berth.Form
+---@field title string
+---@field groups berth.FormGroup[]
+
+--- FormField is one setting. The server checks every value, so a client can draw a type that it does not know as text.
+---@class berth.FormField
+---@field key string
+---@field label string
+---@field description string
+---@field type berth.FieldType # `text`, `number`, `boolean` or `choice`.
+---@field multiline? boolean # For text that may have several lines.
+---@field value string # Always a string: `2.5`, `true`, a choice's value.
+---@field default string # The value that it started from.
+---@field choices? berth.Choice[]
+---@field readOnly? boolean
+
+--- FormGroup is a heading and its fields.
+---@class berth.FormGroup
+---@field title string
+---@field fields berth.FormField[]
+
+--- FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults.
+---@alias berth.FormID "newSession"|"session"|"settings"
+
+--- FormParams names a form.
+---@class berth.FormParams
+---@field form berth.FormID
+---@field sessionId? string # For the `session` form.
 
 --- GitAuthor is the identity on commits made in the box.
 ---@class berth.GitAuthor
@@ -239,7 +323,7 @@
 ---@class berth.InitializeParams
 ---@field clientInfo? berth.ProgramInfo
 ---@field workspaceFolders? berth.WorkspaceFolder[] # Relative folders in later requests start at the first of these.
----@field capabilities? table<string, any> # Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name, and puts no questions through `window/showMessageRequest`.
+---@field capabilities? table<string, any> # Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server does not put them through `window/showMessageRequest`.
 
 --- InitializeResult introduces the server.
 ---@class berth.InitializeResult
@@ -260,6 +344,27 @@
 --- ListParams says how fresh a list must be.
 ---@class berth.ListParams
 ---@field stored? boolean # Answer from what is stored, without asking running boxes for their latest.
+
+--- Listing is a directory's content.
+---@class berth.Listing
+---@field path string # Absolute.
+---@field entries berth.FileEntry[]
+---@field truncated? boolean # Set if there are more than the 10,000 entries given.
+
+--- LocateParams is a piece of the agent's text.
+---@class berth.LocateParams
+---@field sessionId string
+---@field text string # A path that is absolute, or relative to the workspace root or to a repository. It may end in `:LINE` or `#LLINE`.
+
+--- Location is a place in a box.
+---@class berth.Location
+---@field path string # Absolute.
+---@field directory? boolean
+---@field line? integer # From 1.
+
+--- Matches are the files found.
+---@class berth.Matches
+---@field paths string[] # Relative to the workspace root, which is the agent's working directory.
 
 --- MessageAction is one choice.
 ---@class berth.MessageAction
@@ -491,6 +596,27 @@
 ---@field lines? berth.LineRange # Lines of the box's version, or of the base if the box deleted the file. Absent means the whole file.
 ---@field text string
 
+--- Root is a directory in the box from which to browse.
+---@class berth.Root
+---@field name string
+---@field path string
+---@field closed? boolean
+
+--- Roots is a list of roots.
+---@class berth.Roots
+---@field roots berth.Root[]
+
+--- SaveFormParams changes fields of a form.
+---@class berth.SaveFormParams
+---@field form berth.FormID
+---@field sessionId? string # For the `session` form.
+---@field values table<string, string> # By field key, each written as in `FormField.value`. An empty string restores the default.
+
+--- SearchParams asks for files.
+---@class berth.SearchParams
+---@field sessionId string
+---@field query? string
+
 --- Session is one conversation with an agent, and its box.
 ---@class berth.Session
 ---@field id string
@@ -567,6 +693,12 @@
 ---@field reason berth.SkipReason
 ---@field detail? string # The reason in words.
 
+--- SlashCommand is sent as a prompt that starts with `/` and its name.
+---@class berth.SlashCommand
+---@field name string
+---@field description? string
+---@field hint? string # What to type after the name.
+
 --- Status is what a session is doing.
 ---@alias berth.Status "creating"|"idle"|"running"|"stopped"|"error"
 
@@ -613,6 +745,7 @@
 ---@class berth.TurnStartParams
 ---@field sessionId string
 ---@field prompt string
+---@field context? berth.Attachment[] # Up to 32 attachments. With the prompt they may take 4 MiB of text and 10 MiB of images.
 
 --- TurnStarted names an accepted turn.
 ---@class berth.TurnStarted
@@ -644,6 +777,14 @@
 ---| "environment/list" # Empty
 ---| "environment/prepare" # PrepareParams
 ---| "exit" # Empty
+---| "file/closeRoot" # CloseRootParams
+---| "file/list" # FileParams
+---| "file/locate" # LocateParams
+---| "file/read" # FileParams
+---| "file/roots" # SessionParams
+---| "file/search" # SearchParams
+---| "form/get" # FormParams
+---| "form/save" # SaveFormParams
 ---| "initialize" # InitializeParams
 ---| "initialized" # Empty
 ---| "pull/apply" # PullApplyParams
@@ -662,7 +803,9 @@
 ---| "repository/remove" # RepositoryRemoveParams
 ---| "repository/retry" # RepositoryParams
 ---| "rpc.discover" # Empty
+---| "session/commands" # SessionParams
 ---| "session/create" # CreateParams
+---| "session/defaults" # DefaultsParams
 ---| "session/delete" # DeleteParams
 ---| "session/didAppend" # DidAppendParams
 ---| "session/didChange" # DidChangeParams
