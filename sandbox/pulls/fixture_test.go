@@ -36,9 +36,9 @@ type fixture struct {
 	host, box scantest.Home
 	conn      *link.Conn
 	stopped   bool
-	// notices went to the transcript, and notes to the agent.
+	// notices went to the transcript, and told to the agent.
 	notices []string
-	notes   chan string
+	told    string
 }
 
 func must(t *testing.T, err error) {
@@ -72,7 +72,7 @@ func refused(t *testing.T, err error, kind schema.ErrorKind, part string) {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{t: t, box: scantest.NewHome(t), host: scantest.NewHome(t), notes: make(chan string, 100)}
+	f := &fixture{t: t, box: scantest.NewHome(t), host: scantest.NewHome(t)}
 	state, root := t.TempDir(), f.box.Write("workspace", nil)
 	db, err := store.Open(t.Context(), state)
 	must(t, err)
@@ -87,13 +87,6 @@ func newFixture(t *testing.T) *fixture {
 	mux, repositories := &link.Mux{}, files.New(space, t.TempDir())
 	repositories.Register(mux)
 	edits.Register(mux, space, repositories.Dir)
-	link.HoldQueue.Handle(mux, func(_ context.Context, _ link.None, stream *link.Stream) error {
-		return stream.Send(link.HoldState{Held: true})
-	})
-	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) {
-		f.notes <- note
-		return link.None{}, nil
-	})
 	near, far := net.Pipe()
 	f.conn = link.Dial(near, nil)
 	t.Cleanup(f.conn.Close)
@@ -116,12 +109,14 @@ func (f *fixture) Notice(_ context.Context, _, text string) error {
 	return nil
 }
 
-// told returns the notes that the agent would get with its next prompt.
-func (f *fixture) told() (notes string) {
-	for len(f.notes) > 0 {
-		notes += <-f.notes + "\n"
-	}
-	return notes
+func (f *fixture) Hold(ctx context.Context, id string) (*link.Conn, func(), error) {
+	conn, err := f.Conn(ctx, id)
+	return conn, func() {}, err
+}
+
+func (f *fixture) Tell(_ context.Context, _, note string) error {
+	f.told += note + "\n"
+	return nil
 }
 
 func (f *fixture) add(requests ...schema.RepositorySource) {

@@ -11,7 +11,6 @@ import (
 	"example.com/berth/diffpull"
 	"example.com/berth/sandbox/filelock"
 	"example.com/berth/sandbox/link"
-	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/repos"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -23,6 +22,10 @@ type Sessions interface {
 	Lock(ctx context.Context, sessionID string) (unlock func(), err error)
 	// Conn returns the link to the guest, or an error of kind notRunning.
 	Conn(ctx context.Context, sessionID string) (*link.Conn, error)
+	// Hold waits for the running turn to end, and keeps queued prompts from starting until release is called.
+	Hold(ctx context.Context, sessionID string) (guest *link.Conn, release func(), err error)
+	// Tell has a note given to the agent with its next prompt.
+	Tell(ctx context.Context, sessionID, note string) error
 	// Notice adds a line to the transcript.
 	Notice(ctx context.Context, sessionID, text string) error
 }
@@ -91,11 +94,9 @@ func (op *operation) connect(ctx context.Context) (err error) {
 	return err
 }
 
-func (op *operation) holdQueue(ctx context.Context) (func(), error) {
-	if err := op.connect(ctx); err != nil {
-		return nil, err
-	}
-	return link.Hold(ctx, op.conn, func() { progress.Step(ctx, "Waiting for the running turn to end") })
+func (op *operation) holdQueue(ctx context.Context) (release func(), err error) {
+	op.conn, release, err = op.Sessions.Hold(ctx, op.sessionID)
+	return release, err
 }
 
 func (op *operation) box(repository string) link.BoxSide {
@@ -122,13 +123,12 @@ func (op *operation) pair(ctx context.Context, r store.Repository, direction sch
 // work. The files have already changed, so none of this can fail the request.
 func (op *operation) report(ctx context.Context, notice, note string) {
 	_ = op.Sessions.Notice(context.WithoutCancel(ctx), op.sessionID, notice)
-	if op.connect(ctx) != nil {
-		return
-	}
 	if note != "" {
-		_, _ = link.Tell.Call(context.WithoutCancel(ctx), op.conn, note)
+		_ = op.Sessions.Tell(context.WithoutCancel(ctx), op.sessionID, note)
 	}
-	_ = op.Repos.RefreshState(ctx, op.sessionID, op.conn)
+	if op.connect(ctx) == nil {
+		_ = op.Repos.RefreshState(ctx, op.sessionID, op.conn)
+	}
 }
 
 func newID(prefix string) string { return prefix + "-" + strings.ToLower(rand.Text()[:10]) }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"example.com/berth/diffpull"
-	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -161,7 +160,7 @@ func (op *operation) recover(ctx context.Context, id string) error {
 	}
 	_ = op.Sessions.Notice(ctx, op.sessionID, fmt.Sprintf("The interrupted %s %s was %s.", what, pull.ID, outcome))
 	if finished && pull.Kind != schema.PullKindPull {
-		_, _ = link.Tell.Call(ctx, op.conn, "The user changed files in the workspace. Read files again before you rely on them.")
+		_ = op.Sessions.Tell(ctx, op.sessionID, "The user changed files in the workspace. Read files again before you rely on them.")
 	}
 	return nil
 }

@@ -80,7 +80,7 @@ func (p *picker) pickIn(ctx context.Context, change schema.Change) error {
 			p.print(p.renderHunk(versions, *hunk))
 		}
 		key, err := p.askAbout(ctx, change, diff, hunk, fmt.Sprintf("(%d/%d)", i+1, max(len(diff.Hunks), 1)))
-		if p.quit = key == "q"; err != nil || strings.Contains("deq", key) {
+		if p.quit = key == "q"; err != nil || p.quit || key == "d" || key == "e" {
 			return err
 		}
 		takeRest = takeRest || key == "a"
@@ -94,7 +94,7 @@ func (p *picker) askAbout(ctx context.Context, change schema.Change, diff schema
 	var keys, help []string
 	for _, offer := range pickKeys {
 		editable := hunk != nil && change.Mode != schema.ModeLink && change.Action != schema.ActionDelete
-		if p.isRefresh() && strings.Contains("xc", offer.key) || offer.key == "e" && !editable {
+		if p.isRefresh() && (offer.key == "x" || offer.key == "c") || offer.key == "e" && !editable {
 			continue
 		}
 		keys, help = append(keys, offer.key), append(help, offer.key+" - "+offer.meaning)
