@@ -107,11 +107,12 @@ func (m *Manager) repair(ctx context.Context, id string) error {
 }
 
 func (m *Manager) recordLoss(ctx context.Context, id string, state runtime.State, open []store.Turn) error {
-	phase, problem := store.Stopped, stoppedOutside
-	if state == runtime.Missing {
-		phase, problem = store.Lost, containerGone
-	} else if state == runtime.Gone {
-		phase, problem = store.Lost, workspaceGone
+	phase, problem := store.Lost, workspaceGone
+	switch state {
+	case runtime.Stopped:
+		phase, problem = store.Stopped, stoppedOutside
+	case runtime.Missing:
+		problem = containerGone
 	}
 	events := []schema.Event{{Kind: schema.EventNotice, Text: problem}}
 	for _, turn := range open {

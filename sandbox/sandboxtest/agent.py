@@ -1,0 +1,123 @@
+"""A scripted ACP agent for tests. Run it in a box as ["python3", "-c", <this text>].
+
+A prompt that ends in a JSON list between << and >> is a script, and each item is one step:
+  {"text": "..."} or {"thought": "..."}      says it; "repeat" sends it that many times
+  {"update": {...}}                          sends any session update
+  {"sh": "..."}                              runs a command as a tool call
+  {"request": METHOD, "params": {...}}       asks the client, then says its result as JSON
+  {"hang": true}                             waits for a cancel
+  {"exit": N}, {"error": {...}}, {"stop": REASON}     end the process or the turn
+Any other prompt is answered with the whole conversation's prompts as JSON, each a list of its blocks.
+"""
+import json
+import os
+import queue
+import re
+import subprocess
+import sys
+import threading
+import uuid
+
+HISTORY = os.path.expanduser("~/.scripted-agent")
+prompts, replies, cancelled, writing = queue.Queue(), queue.Queue(), threading.Event(), threading.Lock()
+chosen = {"model": "small", "effort": "low"}
+
+
+def send(**message):
+    with writing:
+        print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def update(session, **fields):
+    send(method="session/update", params={"sessionId": session, "update": fields})
+
+
+def say(session, text, kind="agent_message_chunk"):
+    update(session, sessionUpdate=kind, content={"type": "text", "text": text})
+
+
+def options():
+    offered = {"model": ["small", "large"], "effort": ["low", "high"]}
+    return [{"id": name, "name": name.title(), "type": "select", "currentValue": chosen[name],
+             "options": [{"value": v, "name": v.title()} for v in values]} for name, values in offered.items()]
+
+
+def history(session):
+    with open(f"{HISTORY}/{session}") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def run_tool(session, command):
+    call = uuid.uuid4().hex
+    update(session, sessionUpdate="tool_call", toolCallId=call, title=command, kind="execute", status="in_progress")
+    env = {**os.environ, "MODEL": chosen["model"], "EFFORT": chosen["effort"]}
+    done = subprocess.run(["bash", "-c", command], stdin=subprocess.DEVNULL, capture_output=True, text=True, env=env)
+    update(session, sessionUpdate="tool_call_update", toolCallId=call, status="failed" if done.returncode else "completed",
+           content=[{"type": "content", "content": {"type": "text", "text": done.stdout + done.stderr}}])
+
+
+def turn(session, blocks):
+    os.makedirs(HISTORY, exist_ok=True)
+    with open(f"{HISTORY}/{session}", "a") as log:
+        print(json.dumps(blocks), file=log)
+    scripts = [m for b in blocks if (m := re.search(r"<<(\[.*\])>>\s*$", b.get("text", ""), re.S))]
+    for step in json.loads(scripts[-1][1]) if scripts else [{"text": json.dumps(history(session))}]:
+        for _ in range(step.get("repeat", 1)):
+            if "text" in step:
+                say(session, step["text"])
+            elif "thought" in step:
+                say(session, step["thought"], "agent_thought_chunk")
+        if "update" in step:
+            update(session, **step["update"])
+        elif "sh" in step:
+            run_tool(session, step["sh"])
+        elif "request" in step:
+            send(id=uuid.uuid4().hex, method=step["request"], params={"sessionId": session, **step["params"]})
+            say(session, json.dumps(replies.get(), sort_keys=True))
+        elif "hang" in step:
+            cancelled.wait()
+        elif "exit" in step:
+            print("scripted crash", file=sys.stderr, flush=True)
+            os._exit(step["exit"])
+        elif "error" in step:
+            return {"error": step["error"]}
+        elif "stop" in step:
+            return {"result": {"stopReason": step["stop"]}}
+    return {"result": {"stopReason": "cancelled" if cancelled.is_set() else "end_turn"}}
+
+
+def take_turns():
+    while request := prompts.get():
+        send(id=request["id"], **turn(request["params"]["sessionId"], request["params"]["prompt"]))
+
+
+def answer(method, params):
+    if method == "initialize":
+        return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True, "promptCapabilities": {"image": True}}}
+    if method == "session/set_config_option":
+        next(c for o in options() for c in o["options"] if (o["id"], c["value"]) == (params["configId"], params["value"]))
+        chosen[params["configId"]] = params["value"]
+        return {"configOptions": options()}
+    session = params.get("sessionId") or uuid.uuid4().hex
+    for _ in history(session) if method == "session/load" else []:
+        say(session, "replayed")
+    update(session, sessionUpdate="available_commands_update",
+           availableCommands=[{"name": "review", "description": "Review the changes", "input": {"hint": "focus"}}])
+    return {"sessionId": session, "configOptions": options()}
+
+
+print("a banner that is not a message", flush=True)
+threading.Thread(target=take_turns, daemon=True).start()
+for message in map(json.loads, sys.stdin):
+    if "method" not in message:
+        replies.put(message.get("result", message.get("error")))
+    elif message["method"] == "session/cancel":
+        cancelled.set()
+    elif message["method"] == "session/prompt":
+        cancelled.clear()
+        prompts.put(message)
+    else:
+        try:
+            send(id=message["id"], result=answer(message["method"], message["params"]))
+        except (OSError, StopIteration):
+            send(id=message["id"], error={"code": -32002, "message": "not found"})
