@@ -249,7 +249,9 @@ func TestAPlanWaitsForTheTurnAndGoesAheadOfQueuedPrompts(t *testing.T) {
 		plan, _ := Try(s.Editor, schema.PullPlan, schema.PullPlanParams{SessionID: s.ID})
 		planned <- plan
 	}()
-	Await(s.Editor, schema.Progress, func(p schema.ProgressParams) bool { return strings.Contains(p.Value.Message, "Waiting for the running turn") })
+	Await(s.Editor, schema.Progress, func(p schema.ProgressParams) bool {
+		return strings.Contains(p.Value.Message, "Waiting for the running turn")
+	})
 	s.Release()
 	equal(t, reviewed{s, <-planned}.standings(), map[string]string{"running": "add"})
 	equal(t, s.Finish(queued).StopReason, schema.StopEndTurn)
