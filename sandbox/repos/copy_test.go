@@ -8,7 +8,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"example.com/berth/diffpull"
@@ -200,5 +202,31 @@ func TestTheAuthorComesFromTheFoldersConfigurationWithIncludes(t *testing.T) {
 		if got := f.service.GitAuthor(t.Context(), []source.Source{{Folder: folder}}); got == nil || got.Email != want || got.Name != "Test" {
 			t.Errorf("the author for %q is %+v", folder, got)
 		}
+	}
+}
+
+func TestUnreadableFilesAreLeftOutAndNeverTakenForDeleted(t *testing.T) {
+	if os.Geteuid() == 0 { // who can read anything
+		must(t, syscall.Seteuid(65534))
+		t.Cleanup(func() { must(t, syscall.Seteuid(0)) })
+	}
+	f := newFixture(t)
+	original := f.Repo("app", tree{"a": "", "locked": "", "later/f": ""})
+	f.Write(original, tree{"closed/f": ""})
+	lock := func(name string) {
+		must(t, os.Chmod(filepath.Join(original, name), 0))
+		t.Cleanup(func() { _ = os.Chmod(filepath.Join(original, name), 0o700) })
+	}
+	lock("locked")
+	lock("closed")
+	f.copyIn(original)
+	want := []string{"closed: it cannot be read: permission denied", "locked: it cannot be read: permission denied"}
+	if got := f.listed()[0].LeftOut; !slices.Equal(got, want) {
+		t.Errorf("left out: %q", got)
+	}
+	f.wantAtRisk()
+	lock("later")
+	if host, err := f.service.Scanner().Scan(t.Context(), original, nil); err != nil || !host.LeftOut.Covers("later/f") {
+		t.Errorf("left out of a later scan: %q, %v", host.LeftOut, err)
 	}
 }

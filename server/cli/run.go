@@ -97,6 +97,7 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	}
 	a.say("%s", a.err.paint(bold, "Session "+plain(session.ID)+", agent "+plain(session.Agent)))
 	var result runResult
+	result.SessionID = session.ID
 	turnCtx, cancel := f.limit(ctx)
 	if err = missingRepositories(session); err == nil {
 		err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
