@@ -123,6 +123,15 @@ func yield(ctx context.Context) {
 	}
 }
 
+type notificationKey struct{}
+
+// AsNotification marks the context of a request whose answer nobody will get.
+func AsNotification(ctx context.Context) context.Context {
+	return context.WithValue(ctx, notificationKey{}, true)
+}
+
+func isNotification(ctx context.Context) bool { return ctx.Value(notificationKey{}) != nil }
+
 func (h *Handlers) show(level int, message string) {
 	_ = h.client.Notify(schema.ShowMessage.Name, schema.ShowMessageParams{Type: level, Message: message})
 }

@@ -18,12 +18,13 @@ func (h *Handlers) registerRepositories() {
 
 func (h *Handlers) addRepository(ctx context.Context, params schema.RepositoryAddParams) (schema.Session, error) {
 	yield(ctx)
-	err := h.sandbox.Repos.Add(ctx, params.SessionID, h.sourceClient(), params.Repository)
-	return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, err)
+	name, err := h.sandbox.Repos.Add(ctx, params.SessionID, h.sourceClient(), params.Repository)
+	return h.sessionAfterTransfer(ctx, params.SessionID, name, err)
 }
 
 func (h *Handlers) removeRepository(ctx context.Context, params schema.RepositoryRemoveParams) (schema.Session, error) {
 	yield(ctx)
+	h.sandbox.Pulls.Recover(ctx) // The journal of an interrupted pull goes with its repository.
 	err := h.sandbox.Repos.Remove(ctx, params.SessionID, params.Name, params.Force)
 	return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, err)
 }
@@ -31,7 +32,18 @@ func (h *Handlers) removeRepository(ctx context.Context, params schema.Repositor
 func (h *Handlers) retryRepository(ctx context.Context, params schema.RepositoryParams) (schema.Session, error) {
 	yield(ctx)
 	err := h.sandbox.Repos.Retry(ctx, params.SessionID, params.Name)
-	return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, err)
+	return h.sessionAfterTransfer(ctx, params.SessionID, params.Name, err)
+}
+
+// sessionAfterTransfer makes a failed repository an error where no answer will carry its state to the user.
+func (h *Handlers) sessionAfterTransfer(ctx context.Context, id, name string, err error) (schema.Session, error) {
+	session, err := h.sessionAfter(context.WithoutCancel(ctx), id, err)
+	for _, r := range session.Repositories {
+		if r.Name == name && r.State == schema.RepositoryFailed && isNotification(ctx) {
+			return session, schema.Errorf(schema.KindFailed, "%s", r.Error)
+		}
+	}
+	return session, err
 }
 
 func (h *Handlers) listRepositories(ctx context.Context, params schema.SessionParams) (schema.Repositories, error) {

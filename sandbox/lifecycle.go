@@ -210,7 +210,8 @@ func (m *Manager) destroy(ctx context.Context, session store.Session) error {
 	if err := environment.Destroy(ctx, session.Box); err != nil {
 		return fmt.Errorf("cannot remove the box of session %q, so Berth will try again later: %w", session.ID, err)
 	}
-	// A pull that is writing to the user's folder finishes first.
+	// A pull that is writing to the user's folder finishes first, and so does one whose server died.
+	m.Pulls.Recover(ctx)
 	unlock, err := m.Lock(ctx, session.ID)
 	if err != nil {
 		return err

@@ -68,6 +68,9 @@ func (d *dispatcher) dispatch(m message, handler *handlers.Handler) error {
 	if route.token == nil {
 		route.token = fmt.Appendf(nil, `"berth-%d"`, d.serial)
 	}
+	if m.ID == nil {
+		ctx = handlers.AsNotification(ctx)
+	}
 	ahead, yield := d.enqueue(handler.Order, route.sessionID)
 	d.working.Add(1)
 	d.answering.Go(func() {

@@ -9,6 +9,8 @@ const (
 	ReadGitState Method[string, GitState] = "repository/state"
 	// RemoveRepository removes the named directory, if it is there.
 	RemoveRepository Method[string, None] = "repository/remove"
+	// ListWorkspace answers with names in the workspace root, the agent's own included.
+	ListWorkspace Method[None, []string] = "workspace/list"
 	// WriteManifest replaces ManifestPath.
 	WriteManifest Method[Manifest, None] = "repository/manifest"
 )

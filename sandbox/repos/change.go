@@ -22,48 +22,52 @@ func (s *Service) runningBox(ctx context.Context, sessionID string) (box, error)
 	return s.box(ctx, sessionID, conn)
 }
 
-// Add brings one more repository into a running session. If the copy or clone fails, it is stored as failed,
-// which is no error. A cancelled one leaves nothing.
-func (s *Service) Add(ctx context.Context, sessionID string, client source.Client, request schema.RepositorySource) error {
+// Add brings one more repository into a running session and returns its name. If the copy or clone fails,
+// it is stored as failed, which is no error. A cancelled one leaves nothing.
+func (s *Service) Add(ctx context.Context, sessionID string, client source.Client, request schema.RepositorySource) (name string, err error) {
 	b, err := s.runningBox(ctx, sessionID)
 	if err != nil {
-		return err
+		return "", err
 	}
 	// The user may be asked a question, which must not happen under the lock.
 	resolver := source.Resolver{Client: client, Private: s.scanner.Private}
 	if _, err := resolver.Resolve(ctx, []schema.RepositorySource{request}); err != nil {
-		return err
+		return "", err
 	}
 	request.Confirmed = true
 
 	unlock, err := s.sessions.Lock(ctx, sessionID)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer unlock()
 	rows, err := s.store.Repositories(ctx, sessionID)
 	if err != nil {
-		return err
+		return "", err
 	}
 	for _, r := range rows {
 		resolver.Taken = append(resolver.Taken, r.Name)
 	}
+	if resolver.Occupied, err = link.ListWorkspace.Call(ctx, b.conn, link.None{}); err != nil {
+		return "", err
+	}
 	sources, err := resolver.Resolve(ctx, []schema.RepositorySource{request})
 	if err != nil {
-		return err
+		return "", err
 	}
 	err = s.Populate(ctx, sessionID, b.conn, sources)
 	ctx = context.WithoutCancel(ctx)
-	r, readErr := s.store.Repository(ctx, sessionID, sources[0].Name)
+	name = sources[0].Name
+	r, readErr := s.store.Repository(ctx, sessionID, name)
 	switch {
 	case readErr != nil:
-		return errors.Join(err, readErr)
+		return "", errors.Join(err, readErr)
 	case r.State == schema.RepositoryReady:
-		return s.announce(ctx, b, r)
+		return name, s.announce(ctx, b, r)
 	case err != nil:
-		return errors.Join(err, s.drop(ctx, b, r))
+		return "", errors.Join(err, s.drop(ctx, b, r))
 	}
-	return nil
+	return name, nil
 }
 
 // Retry makes another attempt at a repository that failed. As with Add, failing again is no error.

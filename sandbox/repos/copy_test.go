@@ -173,7 +173,7 @@ func TestACancelledAddLeavesNoRepository(t *testing.T) {
 			cancel()
 		}
 	})
-	err := f.service.Add(ctx, f.session.ID, source.Client{}, schema.RepositorySource{Folder: f.Write("app", tree{"a": "", "b": ""})})
+	_, err := f.service.Add(ctx, f.session.ID, source.Client{}, schema.RepositorySource{Folder: f.Write("app", tree{"a": "", "b": ""})})
 	if _, statErr := os.Stat(f.box.Path("workspace/app")); !errors.Is(err, context.Canceled) || statErr == nil || len(f.listed()) > 0 {
 		t.Errorf("error %v, directory %v, listed %+v", err, statErr, f.listed())
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,6 +48,19 @@ func (s *Service) ListAfresh(ctx context.Context, session store.Session) ([]sche
 	return s.List(ctx, session)
 }
 
+// Outdate records that the folders of a stopped session have lost something that was pulled, as in an undo.
+// Until its box is asked again, they count as having unsaved work.
+func (s *Service) Outdate(ctx context.Context, sessionID string) error {
+	rows, err := s.store.Repositories(ctx, sessionID)
+	for _, r := range rows {
+		if r.Folder != "" {
+			r.Work.AfterTurn = -1
+			err = errors.Join(err, s.store.SetRepositoryWork(ctx, sessionID, r.Name, r.Work))
+		}
+	}
+	return err
+}
+
 // UnsavedWork lists what would be lost with the session's box, one line each. With a nil conn, for a box that
 // is not running, it goes by what was stored. Work that was copied in, or has been pulled or pushed, is not listed.
 func (s *Service) UnsavedWork(ctx context.Context, sessionID string, conn *link.Conn) ([]string, error) {
@@ -62,11 +76,19 @@ func (s *Service) UnsavedWork(ctx context.Context, sessionID string, conn *link.
 	}
 	begun, _, err := s.store.TurnCounts(ctx, sessionID)
 	for i, r := range rows {
-		if r.Work.AfterTurn < begun {
-			rows[i].Work.AtRisk = append(r.Work.AtRisk, "the box stopped before the last turn's work was checked")
+		work := &rows[i].Work
+		if work.AfterTurn < begun {
+			work.AtRisk = append(work.AtRisk, "it has not been checked since the last turn or undo; resume the session for that")
+		}
+		if _, err := os.Stat(r.Folder); r.Folder != "" && errors.Is(err, fs.ErrNotExist) && !slices.Contains(work.AtRisk, folderGone(r)) {
+			work.AtRisk = append(work.AtRisk, folderGone(r))
 		}
 	}
 	return atRisk(rows), err
+}
+
+func folderGone(r store.Repository) string {
+	return printable(r.Folder) + " no longer exists, so the box may have the only copy"
 }
 
 func atRisk(rows []store.Repository) []string {
@@ -147,7 +169,7 @@ func (s *Service) unpulled(ctx context.Context, sessionID string, conn *link.Con
 	names := slices.Sorted(maps.Keys(box.Changed))
 	host, err := scan.Paths(ctx, r.Folder, names)
 	if errors.Is(err, fs.ErrNotExist) {
-		return []string{printable(r.Folder) + " no longer exists, so the box may have the only copy"}, len(names) > 0, nil
+		return []string{folderGone(r)}, len(names) > 0, nil
 	}
 	if err != nil {
 		return nil, false, err

@@ -138,10 +138,16 @@ func (a *app) reportArrival(sessionID string, r schema.Repository) error {
 	if r.State == schema.RepositoryFailed {
 		return schema.Errorf(schema.KindFailed, "%s", r.Error).WithHint("Next: berth repo retry|rm %s %s", sessionID, r.Name)
 	}
-	for _, line := range r.LeftOut {
-		a.say("Left out %s", plain(line))
-	}
+	a.sayLeftOut(r)
 	return a.result(r, "%s: ready at %s", plain(r.Name), plain(r.Path))
+}
+
+func (a *app) sayLeftOut(repositories ...schema.Repository) {
+	for _, r := range repositories {
+		if len(r.LeftOut) > 0 {
+			a.say("Left out of %s:\n  %s", plain(r.Name), plain(strings.Join(r.LeftOut, "\n  ")))
+		}
+	}
 }
 
 // completeAfterSession completes the second argument of a command made by onSession.

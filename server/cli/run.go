@@ -96,6 +96,7 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 		return err
 	}
 	a.say("%s", a.err.paint(bold, "Session "+plain(session.ID)+", agent "+plain(session.Agent)))
+	a.sayLeftOut(session.Repositories...)
 	var result runResult
 	result.SessionID = session.ID
 	turnCtx, cancel := f.limit(ctx)

@@ -141,14 +141,14 @@ func TestCommitsTravelBothWays(t *testing.T) {
 	equal(t, w.Berth(app, "pull", s.ID, "--branch", "name").Code, 2)
 }
 
-// parrot is an ACP agent that makes a file, and answers each prompt with all that it was sent.
+// parrot is an ACP agent that answers each prompt with all that it was sent, and makes two files when told "start".
 const parrot = `
 import json, sys
 def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
-for name in "ab": open("app/" + name, "w").write("one\ntwo\n")
 for call in map(json.loads, sys.stdin):
     if call.get("method") == "session/prompt":
         text = "\n".join(block["text"] for block in call["params"]["prompt"])
+        for name in "ab" if text.endswith("start") else "": open("app/" + name, "w").write("one\ntwo\n")
         update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
         send(method="session/update", params={"sessionId": "s", "update": update})
     if "id" in call:

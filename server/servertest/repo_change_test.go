@@ -5,6 +5,7 @@ package servertest
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -138,4 +139,27 @@ func TestTheTerminalClientManagesRepositories(t *testing.T) {
 	contains(t, berth(8, "repo", "rm", "s", "lib"), "new is not committed")
 	berth(0, "repo", "rm", "s", "lib", "--force")
 	berth(0, "repo", "rm", "s", "--", "-copy")
+}
+
+func TestAStoppedSessionGuardsWorkThatItsFolderHasSinceLost(t *testing.T) {
+	w := parallelWorld(t)
+	app := w.Repo("app", nil)
+	s := w.Editor().Shell(app)
+	s.Sh("touch work")
+	pull := s.review().apply(schema.PullApplyParams{})
+	Call(s.Editor, schema.SessionStop, s.Params())
+	Call(s.Editor, schema.PullUndo, schema.PullUndoParams{PullID: pull.PullID})
+	contains(t, Refused(s.Editor, schema.SessionDelete, schema.DeleteParams{SessionID: s.ID}, schema.KindUnsavedWork), "undo")
+	w.must(os.RemoveAll(app))
+	contains(t, Refused(s.Editor, schema.SessionDelete, schema.DeleteParams{SessionID: s.ID}, schema.KindUnsavedWork), "no longer exists")
+}
+
+func TestAnAddedRepositoryAvoidsTheAgentsOwnDirectories(t *testing.T) {
+	w := parallelWorld(t)
+	s := w.Editor().Shell()
+	s.Say("mkdir notes")
+	add := schema.RepositoryAddParams{SessionID: s.ID, Repository: schema.RepositorySource{Folder: w.Repo("notes", nil)}}
+	equal(t, repositoryStates(Call(s.Editor, schema.RepositoryAdd, add)), []string{"notes-2 ready"})
+	add.Repository.Name = "notes"
+	contains(t, Refused(s.Editor, schema.RepositoryAdd, add, schema.KindInvalidParams), "in use")
 }

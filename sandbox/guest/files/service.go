@@ -54,6 +54,7 @@ func (s *Service) Register(mux *link.Mux) {
 	link.Clone.Handle(mux, s.clone)
 	link.ReadGitState.Handle(mux, s.gitState)
 	link.RemoveRepository.Handle(mux, s.remove)
+	link.ListWorkspace.Handle(mux, s.listWorkspace)
 	link.WriteManifest.Handle(mux, s.writeManifest)
 }
 
@@ -104,6 +105,18 @@ func (s *Service) remove(_ context.Context, repository string) (link.None, error
 		return link.None{}, err
 	}
 	return link.None{}, os.RemoveAll(transit)
+}
+
+// maxNames bounds the answer. A name that is missed is still never replaced.
+const maxNames = 10_000
+
+func (s *Service) listWorkspace(context.Context, link.None) ([]string, error) {
+	entries, err := os.ReadDir(s.workspace.Root)
+	names := make([]string, min(len(entries), maxNames))
+	for i := range names {
+		names[i] = entries[i].Name()
+	}
+	return names, err
 }
 
 func (s *Service) writeManifest(_ context.Context, manifest link.Manifest) (link.None, error) {

@@ -47,6 +47,8 @@ type Resolver struct {
 	Client
 	// Taken has the names that the session already uses.
 	Taken []string
+	// Occupied has other names that are in use in the workspace.
+	Occupied []string
 	// Private directories are never copied.
 	Private []string
 }
@@ -58,7 +60,7 @@ func (r Resolver) Resolve(ctx context.Context, requests []schema.RepositorySourc
 			WithHint("Give the folder that holds them instead, or use several sessions.")
 	}
 	// Chosen names are reserved first, so that a derived one never takes them.
-	taken := slices.Clone(r.Taken)
+	taken := slices.Concat(r.Taken, r.Occupied)
 	for _, request := range requests {
 		if request.Name == "" {
 			continue
@@ -124,7 +126,7 @@ func checkName(name string, taken []string) error {
 	case isReserved(name):
 		return invalid("the name %q is reserved", name).WithHint("Choose another name.")
 	case slices.Contains(taken, name):
-		return invalid("the name %q is taken by another repository", name).WithHint("Choose another name, or leave it out.")
+		return invalid("the name %q is already in use in the workspace", name).WithHint("Choose another name, or leave it out.")
 	}
 	return nil
 }
