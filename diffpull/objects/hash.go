@@ -1,7 +1,7 @@
 package objects
 
 import (
-	"crypto/sha1" //nolint:gosec // git's object ids
+	"crypto/sha1"
 	"hash"
 	"strconv"
 
@@ -13,7 +13,7 @@ type Hasher struct{ state hash.Hash }
 
 // NewHasher starts the hash of size bytes of content.
 func NewHasher(size int64) Hasher {
-	state := sha1.New() //nolint:gosec // git's object ids
+	state := sha1.New()
 	state.Write(append(strconv.AppendInt([]byte("blob "), size, 10), 0))
 	return Hasher{state}
 }

@@ -2,7 +2,7 @@ package objects
 
 import (
 	"bufio"
-	"crypto/sha1" //nolint:gosec // git's pack checksum
+	"crypto/sha1"
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
@@ -100,7 +100,7 @@ func (w *packWriter) seal() (checksum diffpull.Hash, err error) {
 	if _, err := w.file.WriteAt(header, 0); err != nil {
 		return checksum, err
 	}
-	sum := sha1.New() //nolint:gosec // git's pack checksum
+	sum := sha1.New()
 	if _, err := io.Copy(sum, io.NewSectionReader(w.file, 0, w.start)); err != nil {
 		return checksum, err
 	}

@@ -142,7 +142,7 @@ func (f *Folder) entry(ctx context.Context, name string, buffer []byte) (diffpul
 }
 
 type cancellable struct {
-	ctx context.Context //nolint:containedctx // io.Reader has no other way to take one
+	ctx context.Context
 	io.Reader
 }
 

@@ -18,7 +18,7 @@ const (
 // ManifestPath is where the agent finds the list of repositories, relative to the workspace root.
 const ManifestPath = ".berth/repos.json"
 
-// CopiedTipsFile, in a .git, lists the commits that its refs named on arrival. They are not the box's own work.
+// CopiedTipsFile lists, in a .git, the commits that its refs named on arrival. They are not the box's own work.
 const CopiedTipsFile = "berth-copied"
 
 // CloneParams describes a clone that the box makes.

@@ -94,7 +94,7 @@ func writeContent(out encoder, folder *scan.Folder, path string, want diffpull.E
 	}
 	if err != nil || file.Size != want.Size || file.Kind != want.Kind {
 		out.number(tagChanged)
-		return nil //nolint:nilerr // A file that cannot be read any more is no longer what was scanned.
+		return nil // A file that cannot be read any more is no longer what was scanned.
 	}
 	out.number(tagContent)
 	// If the file shrinks meanwhile, the padding fails the host's check of the hash.

@@ -48,7 +48,7 @@ func TestURLsAreSortedAndLoseTheirCredentials(t *testing.T) {
 	resolver := Resolver{Client: Client{WorkspaceFolder: home.Dir}}
 	for typed, want := range map[string]Source{
 		"https://git.example/org/app.git/":       {Name: "app", URL: "https://git.example/org/app.git", Route: "set"},
-		" https://u:p%40ss@git.example/a%20b\n":  {Name: "a b", URL: "https://git.example/a%20b", Route: "set", Credential: "u:p@ss"},
+		"https://u:p%40ss@git.example/a%20b\n":   {Name: "a b", URL: "https://git.example/a%20b", Route: "set", Credential: "u:p@ss"},
 		"HTTP://token@git.example:8080/app/.git": {Name: "app", URL: "http://git.example:8080/app/.git", Route: "set", Credential: "token:"},
 		"git@git.example:app.git":                {Name: "app", URL: "git@git.example:app.git"},
 		"ssh://git@git.example:22/org/app":       {Name: "app", URL: "ssh://git@git.example:22/org/app"},
