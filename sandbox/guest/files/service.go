@@ -99,6 +99,7 @@ func (s *Service) remove(_ context.Context, repository string) (link.None, error
 	}
 	_ = s.scanner.Forget(dir)
 	_ = os.Remove(s.basePath(repository))
+	_ = os.RemoveAll(s.indexDir(dir))
 	// Half a repository would look as if the agent had deleted files.
 	transit := s.transitDir()
 	if err := os.Rename(dir, transit); err != nil && !errors.Is(err, fs.ErrNotExist) {

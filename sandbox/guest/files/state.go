@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/link"
@@ -47,7 +45,7 @@ func (s *Service) addGitState(ctx context.Context, state *link.GitState, top, in
 		}
 		state.Branch = strings.TrimPrefix(branch, "refs/heads/")
 	}
-	changes, err := s.uncommitted(ctx, dir)
+	changes, err := s.uncommitted(ctx, top, inner)
 	if err != nil {
 		return err
 	}
@@ -65,10 +63,11 @@ func (s *Service) addGitState(ctx context.Context, state *link.GitState, top, in
 }
 
 // uncommitted lists what `git status` shows. Submodules are asked on their own.
-func (s *Service) uncommitted(ctx context.Context, dir string) ([]string, error) {
+func (s *Service) uncommitted(ctx context.Context, top, inner string) ([]string, error) {
+	dir := filepath.Join(top, inner)
 	cmd := s.scanner.Git.Confined().Command(ctx, dir, "-c", "core.splitIndex=false",
 		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
-	if index, err := s.privateIndex(filepath.Join(dir, ".git")); err == nil {
+	if index, err := s.privateIndex(top, inner); err == nil {
 		cmd.Env = append(cmd.Env, "GIT_INDEX_FILE="+index, "GIT_OPTIONAL_LOCKS=1")
 	}
 	output, err := cmd.Output()
@@ -80,40 +79,6 @@ func (s *Service) uncommitted(ctx context.Context, dir string) ([]string, error)
 		names = append(names, line[min(len("XY "), len(line)):])
 	}
 	return names, err
-}
-
-// privateIndex returns a copy of the current index for git to refresh. Refreshing the real one would take a lock
-// that fails the agent's own git, and refreshing none would have every check read the copied files again.
-func (s *Service) privateIndex(gitDir string) (string, error) {
-	s.indexing.Lock()
-	defer s.indexing.Unlock()
-	index, err := os.Open(filepath.Join(gitDir, "index"))
-	if err != nil {
-		return "", err
-	}
-	defer index.Close()
-	info, err := index.Stat()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Join(gitDir, "berth-index")
-	private := filepath.Join(dir, fmt.Sprint(info.ModTime().UnixNano(), "-", info.Size()))
-	if _, err := os.Stat(private); err == nil {
-		return private, nil
-	}
-	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o755), s.workspace.Own(dir)); err != nil {
-		return "", err
-	}
-	file, err := os.CreateTemp(dir, "")
-	if err != nil {
-		return "", err
-	}
-	_, err = io.Copy(file, index)
-	// Git trusts an entry only if it is older than the index, so the copy must not look newer.
-	if err := errors.Join(err, file.Close(), os.Chtimes(file.Name(), time.Time{}, info.ModTime()), s.workspace.Own(file.Name())); err != nil {
-		return "", err
-	}
-	return private, os.Rename(file.Name(), private)
 }
 
 func newCommits(ctx context.Context, git scan.Git, dir, inner string) ([]link.Commit, error) {
