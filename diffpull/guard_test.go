@@ -108,7 +108,7 @@ func TestNamesThatTheFilesystemWouldConfuseAreBlocked(t *testing.T) {
 	common := files{"Readme": "0", "core/a": "0", composed: "0"}
 	work := files{
 		"Readme": gone, "README": "0", "Core/b": "1", "core/c": "1", decomposed: "1", "New": "1", "new": "1",
-		"MINE": "1", "aux.c": "1",
+		"MINE": "1", "aux.c": "1", "link": "-> core",
 	}
 	for name, test := range map[string]struct {
 		traits  diffpull.Traits
@@ -116,7 +116,7 @@ func TestNamesThatTheFilesystemWouldConfuseAreBlocked(t *testing.T) {
 	}{
 		"Linux":   {},
 		"macOS":   {macOS, []string{"Core/b", "MINE", "New", "README", "Readme", decomposed, "new"}},
-		"Windows": {windows, []string{"Core/b", "MINE", "New", "README", "Readme", "aux.c", "new"}},
+		"Windows": {windows, []string{"Core/b", "MINE", "New", "README", "Readme", "aux.c", "link", "new"}},
 	} {
 		r := newRig(t, t.TempDir(), common)
 		r.host.Traits = test.traits
@@ -156,7 +156,7 @@ func TestFilesThatTheHostMayRunAreSensitive(t *testing.T) {
 	for path, want := range map[string]bool{
 		".vscode/tasks.json": true, "web/.VSCode/settings.json": true, ".husky/pre-commit": true, "lefthook.yml": true,
 		".pre-commit-config.yaml": true, ".envrc": true, ".github/workflows/ci.yml": true, "sub/.gitattributes": true,
-		".claude/settings.json": true, ".mcp.json": true, ".nvim.lua": true, "bare/HEAD": true,
+		".claude/settings.json": true, ".mcp.json": true, ".nvim.lua": true, "bare/HEAD": true, "tools/hooks/post-merge": true,
 		"main.go": false, ".github/ISSUE_TEMPLATE/bug.md": false, "docs/workflows/a.md": false, ".gitignore": false,
 	} {
 		if got := diffpull.IsSensitive(path); got != want {

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -24,6 +23,10 @@ type linkView struct {
 
 // check says why a link at name to target must not be written.
 func (v linkView) check(name, target string) error {
+	if v.traits.Windows {
+		// Where they can be made at all they need a privilege, and one failure would stop the whole pull.
+		return errors.New("links are not written on this kind of filesystem")
+	}
 	if target == "" || len(target) > MaxPathLength || strings.Contains(target, "\x00") {
 		return errors.New("it is a link with an invalid target")
 	}
@@ -43,7 +46,7 @@ func (v linkView) check(name, target string) error {
 
 // follow resolves a link as the system would, one name at a time.
 func (v linkView) follow(name, target string) error {
-	if v.absolute(target) {
+	if path.IsAbs(target) {
 		return errLinkLeaves
 	}
 	at, rest := path.Dir(name), strings.Split(target, "/")
@@ -65,16 +68,12 @@ func (v linkView) follow(name, target string) error {
 		if followed++; followed > maxLinkChain {
 			return errors.New("it is a link that leads in a circle")
 		}
-		if v.absolute(onward) {
+		if path.IsAbs(onward) {
 			return errLinkLeaves
 		}
 		rest = slices.Concat(strings.Split(onward, "/"), rest)
 	}
 	return nil
-}
-
-func (v linkView) absolute(target string) bool {
-	return path.IsAbs(target) || (v.traits.Windows && strings.ContainsAny(target, `\:`))
 }
 
 // targetOf returns where name leads, or nothing if it is not a link.
@@ -86,7 +85,7 @@ func (v linkView) targetOf(name string) string {
 		return ""
 	}
 	target, _ := v.root.Readlink(name) // a link that has just gone leads nowhere
-	return filepath.ToSlash(target)
+	return target
 }
 
 // refuseLinks says which of the links among arriving must not be written, and why. A link has to stay inside

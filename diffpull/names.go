@@ -25,7 +25,7 @@ type Traits struct {
 	FoldsCase bool
 	// FoldsUnicode means that composed and decomposed accents are one name, and that names must be UTF-8.
 	FoldsUnicode bool
-	// Windows means that Windows' reserved names apply, and that there is no executable bit.
+	// Windows means that Windows' reserved names apply, and that there are no links and no executable bit.
 	Windows bool
 }
 

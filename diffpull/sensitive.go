@@ -14,6 +14,9 @@ var sensitiveNames = []string{
 	// Git and its hook managers
 	".gitattributes", ".gitmodules", ".lfsconfig", ".githooks", ".husky", ".huskyrc*", ".lintstagedrc*",
 	".pre-commit-config.y*ml", "lefthook*.*", ".lefthook*", ".overcommit.yml", ".simple-git-hooks.*",
+	// Hooks by name, since core.hooksPath can be any directory
+	"pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "pre-merge-commit", "post-merge", "post-checkout",
+	"pre-rebase", "post-rewrite", "pre-push", "reference-transaction", "post-index-change",
 	// Shells and package managers
 	".envrc", ".envrc.*", "mise.toml", "mise.*.toml", ".mise.toml", ".mise.*.toml", ".mise",
 	".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", ".cargo",

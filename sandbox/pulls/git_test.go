@@ -96,6 +96,49 @@ func TestAPullToABranchLeavesBothWorkingTreesAndIndexesAlone(t *testing.T) {
 	}
 }
 
+func TestCommitsTravelBothWaysInEveryLayout(t *testing.T) {
+	for layout, prepare := range map[string]func(f *fixture, origin string){
+		"no commit":       func(f *fixture, _ string) { f.host.Git(".", "init", "-q", "-b", "main", "app") },
+		"shallow clone":   func(f *fixture, origin string) { f.host.Git(".", "clone", "-q", "--depth=1", "file://"+origin, "app") },
+		"linked worktree": func(f *fixture, origin string) { f.host.Git(origin, "worktree", "add", "-q", f.host.Path("app")) },
+		"detached HEAD": func(f *fixture, origin string) {
+			f.host.Git(origin, "worktree", "add", "-q", "--detach", f.host.Path("app"))
+		},
+	} {
+		t.Run(layout, func(t *testing.T) {
+			f := newFixture(t)
+			origin, host := f.host.Repo("origin", tree{"f": "0"}), f.host.Path("app")
+			f.host.Commit(origin, tree{"f": "1"})
+			prepare(f, origin)
+			f.add(schema.RepositorySource{Folder: host})
+			box := f.box.Write("workspace/app", tree{"work": "box"})
+			branch, err := f.branch(schema.PullBranchParams{Uncommitted: true})
+			must(t, err)
+			equal(t, branch.Commits, 1)
+			equal(t, f.host.Git(host, "show", branch.Branch+":work"), "box")
+
+			f.host.Commit(host, tree{"later": "host"})
+			contains(t, f.refresh(schema.PullApplyParams{}).Notes[0], "HEAD moved forward")
+			equal(t, f.box.Git(box, "status", "--porcelain"), "?? work\n")
+		})
+	}
+}
+
+func TestAFolderWithNoHistoryOfItsOwnIsRefreshedAndHasNoBranchToPull(t *testing.T) {
+	f := newFixture(t)
+	plain, part := f.host.Write("plain", tree{"f": "0"}), f.host.Repo("whole", tree{"part/f": "0"})+"/part"
+	f.add(schema.RepositorySource{Folder: plain}, schema.RepositorySource{Folder: part})
+	f.host.Write(plain, tree{"f": "1"})
+	f.host.Commit(part, tree{"f": "1"})
+	result := f.refresh(schema.PullApplyParams{})
+	equal(t, paths(result.Applied), []string{"f", "f"})
+	equal(t, result.Notes, nil)
+	for name, want := range map[string]string{"": "name the one", "plain": "not a git repository", "part": "only part of a repository"} {
+		_, err := f.branch(schema.PullBranchParams{Repository: name})
+		refused(t, err, schema.KindInvalidParams, want)
+	}
+}
+
 func TestAClonesCommitsGoOnlyToARelatedRepository(t *testing.T) {
 	f := newFixture(t)
 	origin, unrelated := f.host.Repo("app", tree{"f": "0"}), f.host.Repo("unrelated", tree{"g": "0"})
