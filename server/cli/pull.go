@@ -51,7 +51,7 @@ func (f *pullFlags) declare(command *cobra.Command) {
 	f.planFlags.declare(command)
 	f.conflictFlags.declare(command)
 	flags := command.Flags()
-	flags.BoolVar(&f.keep, "keep", false, "settle the remaining conflicts by leaving the files as they are, for good")
+	flags.BoolVar(&f.keep, "keep", false, "settle the remaining conflicts, mergeable or not, by leaving the files as they are")
 	flags.StringArrayVar(&f.resolved, "resolved", nil, "settle a conflict with the text of a file, as `PATH=FILE`")
 	flags.BoolVarP(&f.pick, "patch", "p", false, "choose hunk by hunk")
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask, even about a mass deletion")

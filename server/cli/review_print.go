@@ -59,7 +59,18 @@ func (r *review) printSummary() {
 func (r *review) sayWarnings() {
 	for _, warning := range r.plan.Warnings {
 		r.say("%s %s", r.err.paint(yellow, "Warning:"), oneLine(warning.Text))
+		if !r.isRefresh() && (warning.Kind == schema.WarningOtherBranch || warning.Kind == schema.WarningGitInProgress) {
+			r.say("%s", r.branchCommand(warning.Repository))
+		}
 	}
+}
+
+func (r *review) branchCommand(repository string) string {
+	command := "berth pull " + plain(r.session.ID) + " --branch --uncommitted"
+	if len(r.session.Repositories) > 1 {
+		command += " --repo '" + strings.ReplaceAll(oneLine(repository), "'", `'\''`) + "'"
+	}
+	return "To pull to a branch instead: " + command
 }
 
 // patch returns what applying a change would write, with a mergeable one shown as merged unless it is overwritten.

@@ -135,6 +135,8 @@ func TestCommitsTravelBothWays(t *testing.T) {
 	equal(t, s.Sh("git status --porcelain; git rev-parse HEAD"), w.Git(app, "rev-parse", "HEAD"))
 
 	s.Sh("echo box >> d/later; git commit -qam 'by the agent'; touch d/loose")
+	w.Git(app, "switch", "-qc", "other")
+	contains(t, w.Berth(app, "diff", s.ID).Stderr, "now on branch other", "berth pull "+s.ID+" --branch")
 	contains(t, w.succeed(w.Berth(app, "pull", s.ID, "--branch=work", "--uncommitted", "-m", "the rest")), "2 new commits")
 	equal(t, w.Git(app, "log", "--format=%s by %an", "main..work"), "the rest by Test\nby the agent by Test\n")
 	equal(t, w.Git(app, "status", "--porcelain"), "")
