@@ -17,13 +17,17 @@ func (h *Handlers) registerEvents() {
 }
 
 func (h *Handlers) readEvents(ctx context.Context, params schema.EventsParams) (page schema.Events, err error) {
-	if params.After < 0 || params.Limit < 0 {
-		return page, invalid(`"after" and "limit" cannot be negative`)
+	if params.After < 0 || params.Before < 0 || params.Limit < 0 {
+		return page, invalid(`"after", "before" and "limit" cannot be negative`)
 	}
 	if _, err := h.refreshed(ctx, params.SessionID); err != nil {
 		return page, err
 	}
-	page.Events, err = h.sandbox.Store.Events(ctx, params.SessionID, params.After, params.Limit)
+	if params.Before > 0 {
+		page.Events, err = h.sandbox.Store.EventsBefore(ctx, params.SessionID, params.After, params.Before, params.Limit)
+	} else {
+		page.Events, err = h.sandbox.Store.Events(ctx, params.SessionID, params.After, params.Limit)
+	}
 	return page, err
 }
 
@@ -58,7 +62,7 @@ func (s sink) SessionChanged(ctx context.Context, id string) error {
 	if err := s.client.Notify(schema.SessionDidChange.Name, schema.DidChangeParams{Session: session}); err != nil {
 		return err
 	}
-	if !s.onDemand {
+	if !s.showsQuestions {
 		s.raiseQuestions(session)
 	}
 	return nil

@@ -53,6 +53,7 @@ type Handlers struct {
 	feed            *events.Feed
 	workspaceFolder string
 	onDemand        bool
+	showsQuestions  bool
 
 	asker      asker
 	lifetime   context.Context
@@ -73,6 +74,8 @@ func New(client Client, version string) *Handlers {
 	h.registerAgents()
 	h.registerEnvironments()
 	h.registerSettings()
+	h.registerForms()
+	h.registerFiles()
 	return h
 }
 

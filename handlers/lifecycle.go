@@ -37,6 +37,7 @@ func (h *Handlers) initialize(ctx context.Context, params schema.InitializeParam
 	}
 	manager.ViewChanged = feed.Invalidate
 	h.sandbox, h.feed, h.onDemand = manager, feed, params.Capabilities["onDemand"] == true
+	h.showsQuestions = h.onDemand || params.Capabilities["questions"] == true
 	if len(params.WorkspaceFolders) > 0 {
 		h.workspaceFolder = params.WorkspaceFolders[0].URI
 	}

@@ -46,9 +46,9 @@ func (h *Handlers) createSession(ctx context.Context, params schema.CreateParams
 		return schema.Session{}, err
 	}
 	id, err := h.sandbox.Create(ctx, sandbox.Request{
-		ID: params.SessionID, Title: strings.TrimSpace(params.Title), Prompt: params.Prompt,
+		ID: params.SessionID, Title: strings.TrimSpace(params.Title), Prompt: params.Prompt, Context: params.Context,
 		Agent: params.Agent, Environment: params.Environment, Model: params.Model, Options: options,
-		Instructions: params.Instructions, GitAuthor: params.GitAuthor,
+		Instructions: params.Instructions, GitAuthor: params.GitAuthor, Settings: params.Settings,
 		Repositories: params.Repositories, Client: h.sourceClient(),
 		Stored: func(session store.Session) {
 			if !h.feed.Subscribed(session) {
@@ -73,10 +73,10 @@ func checkCreate(params schema.CreateParams) error {
 	if err := settings.CheckAuthor(params.GitAuthor); err != nil {
 		return invalid("%w", err)
 	}
-	if err := checkTitle(params.Title); err != nil {
-		return err
+	if params.Prompt == "" && len(params.Context) > 0 {
+		return invalid(`"context" needs a prompt to go with`)
 	}
-	return checkPromptSize(params.Prompt)
+	return checkTitle(params.Title)
 }
 
 func checkTitle(title string) error {

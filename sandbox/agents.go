@@ -12,8 +12,6 @@ import (
 	"example.com/berth/schema"
 )
 
-const lastAgent = "lastAgent"
-
 func offerName(agent string) string { return "offer/" + agent }
 
 func agentOf(session store.Session) (agents.Agent, error) {
@@ -21,31 +19,6 @@ func agentOf(session store.Session) (agents.Agent, error) {
 		return agents.Custom(session.Config.Agent, schema.CustomAgent{Command: command}), nil
 	}
 	return agents.Find(session.Config.Agent, nil)
-}
-
-// DefaultAgent is the last one used, else the first with a credential, else "".
-// It is never the shell agent, which would run a sentence as a command.
-func (m *Manager) DefaultAgent(ctx context.Context, defaults schema.Settings) (string, error) {
-	var last string
-	if err := m.Store.Recall(ctx, lastAgent, &last); err != nil {
-		return "", err
-	}
-	if _, err := agents.Find(last, defaults.Agents); err == nil {
-		return last, nil
-	}
-	for _, agent := range agents.All(nil) {
-		if route, err := m.Logins.Route(agent, true); route != nil || err != nil {
-			return agent.ID, err
-		}
-	}
-	return "", nil
-}
-
-func (m *Manager) rememberAgent(ctx context.Context, id string) error {
-	if id == agents.ShellID {
-		return nil
-	}
-	return m.Store.Remember(ctx, lastAgent, id)
 }
 
 // Offer is the models and options that an agent reported when it last started.
@@ -76,8 +49,11 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 	if err != nil {
 		return false, err
 	}
-	forGate := func() (link.GateConfig, error) {
-		config := link.GateConfig{Routes: map[string]link.Route{}, ExtraCAs: extraCAs}
+	forGate := func() (config link.GateConfig, err error) {
+		config = link.GateConfig{Routes: map[string]link.Route{}, ExtraCAs: extraCAs}
+		if session, err = m.Session(ctx, session.ID); err != nil { // its model may have changed
+			return config, err
+		}
 		routes, err := m.Repos.Routes(ctx, session.ID)
 		if err != nil {
 			return config, err
@@ -107,7 +83,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 	return hasModel || agent.Login == nil, err
 }
 
-// ConfigureGate sends a running box the current secrets.
+// ConfigureGate sends a running box the current secrets and launch.
 func (m *Manager) ConfigureGate(ctx context.Context, sessionID string) error {
 	session, attachment, err := m.attach(ctx, sessionID)
 	if err == nil {

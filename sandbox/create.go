@@ -10,9 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/berth/sandbox/agents"
+	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/prompts"
 	"example.com/berth/sandbox/repos/source"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/store"
@@ -22,14 +24,17 @@ import (
 // Request describes a new session. Empty fields take their defaults.
 type Request struct {
 	ID, Title, Prompt string
-	Agent             string
-	Environment       string
-	Model             string
-	Options           map[string]string
-	Instructions      *string
-	GitAuthor         *schema.GitAuthor
-	Repositories      []schema.RepositorySource
-	Client            source.Client
+	Context           []schema.Attachment
+	// Settings are values of the newSession form.
+	Settings     map[string]string
+	Agent        string
+	Environment  string
+	Model        string
+	Options      map[string]string
+	Instructions *string
+	GitAuthor    *schema.GitAuthor
+	Repositories []schema.RepositorySource
+	Client       source.Client
 	// Stored is called as soon as the session exists, long before its box is ready.
 	Stored func(store.Session)
 }
@@ -53,12 +58,16 @@ func (m *Manager) Create(ctx context.Context, request Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	first, err := firstPrompt(session, sources, request)
+	if err != nil {
+		return "", err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer m.trackCreate(session.Box, cancel)()
 	if err := m.Store.AddSession(ctx, session); err != nil {
 		return "", err
 	}
-	if err := m.build(ctx, session, sources, request); err != nil {
+	if err := m.build(ctx, session, sources, first, request.Stored); err != nil {
 		// What cannot be removed now stays hidden, and a later server removes it.
 		_ = m.destroy(context.WithoutCancel(ctx), session)
 		return "", cmp.Or(ctx.Err(), err)
@@ -87,6 +96,9 @@ func (m *Manager) trackCreate(box string, cancel context.CancelFunc) (done func(
 // draft fills in the defaults, and refuses what it can before anything is made.
 func (m *Manager) draft(ctx context.Context, id string, request Request) (session store.Session, sources []source.Source, err error) {
 	defaults, err := m.Home.Settings()
+	if err == nil {
+		defaults, err = forms.Override(defaults, request.Settings)
+	}
 	if err != nil {
 		return session, nil, err
 	}
@@ -140,15 +152,26 @@ func (m *Manager) chooseAgent(ctx context.Context, id string, defaults schema.Se
 	return agent, nil
 }
 
-func (m *Manager) build(ctx context.Context, session store.Session, sources []source.Source, request Request) error {
+func firstPrompt(session store.Session, sources []source.Source, request Request) (link.Prompt, error) {
+	if request.Prompt == "" {
+		return link.Prompt{}, nil
+	}
+	folders := map[string]string{}
+	for _, repository := range sources {
+		folders[repository.Folder] = repository.Name
+	}
+	return compose(session, request.Prompt, request.Context, folders)
+}
+
+func (m *Manager) build(ctx context.Context, session store.Session, sources []source.Source, first link.Prompt, stored func(store.Session)) error {
 	// Stored first, so that it goes ahead of prompts sent while the box starts.
-	if request.Prompt != "" {
+	if first.Text != "" {
 		m.markPrompted(session.Box)
-		if _, err := m.Store.AddTurn(ctx, session.ID, request.Prompt, titleOf(request.Prompt)); err != nil {
+		if _, err := m.Store.AddTurn(ctx, session.ID, first, prompts.Title(first.Text)); err != nil {
 			return err
 		}
 	}
-	request.Stored(session)
+	stored(session)
 	environment, spec, err := m.placement(session)
 	if err != nil {
 		return err
@@ -174,7 +197,7 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 	if err := steps.Wait(); err != nil {
 		return err
 	}
-	if err := m.rememberAgent(ctx, session.Config.Agent); err != nil {
+	if err := m.rememberChoices(ctx, session.Config); err != nil {
 		return err
 	}
 	if err := m.Store.SetPhase(ctx, session.ID, store.Started, ""); err != nil {

@@ -4,34 +4,45 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
-	"unicode"
 
 	"example.com/berth/sandbox/agents"
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/progress"
+	"example.com/berth/sandbox/prompts"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
 )
 
-const titleLength = 80
-
-// titleOf is the start of a prompt's first line.
-func titleOf(prompt string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
-	words := strings.FieldsFunc(line[:min(len(line), 16*titleLength)], func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	title := []rune(strings.Join(words, " "))
-	if len(title) > titleLength {
-		return string(title[:titleLength-1]) + "…"
+// compose words a prompt for a session's agent.
+func compose(session store.Session, text string, attachments []schema.Attachment, folders map[string]string) (link.Prompt, error) {
+	if session.Config.Agent == agents.ShellID && len(attachments) > 0 {
+		return link.Prompt{}, schema.Errorf(schema.KindInvalidParams, "the shell agent takes no attachments").WithHint("Remove them, or use another agent.")
 	}
-	return string(title)
+	return prompts.Compose(text, attachments, prompts.Places{WorkspaceRoot: session.WorkspaceRoot, Folders: folders})
 }
 
-// StartTurn stores a prompt and hands it to the box. A session that is being created takes it for later.
-func (m *Manager) StartTurn(ctx context.Context, sessionID, prompt string) (turnID string, err error) {
+// StartTurn is Prompt without attachments.
+func (m *Manager) StartTurn(ctx context.Context, sessionID, text string) (turnID string, err error) {
+	return m.Prompt(ctx, sessionID, text, nil)
+}
+
+// Prompt stores a prompt and hands it to the box. A session that is being created takes it for later.
+func (m *Manager) Prompt(ctx context.Context, sessionID, text string, attachments []schema.Attachment) (turnID string, err error) {
 	session, err := m.Session(ctx, sessionID)
+	if err != nil {
+		return "", err
+	}
+	repositories, err := m.Store.Repositories(ctx, sessionID)
+	if err != nil {
+		return "", err
+	}
+	folders := map[string]string{}
+	for _, repository := range repositories {
+		folders[repository.Folder] = repository.Name
+	}
+	prompt, err := compose(session, text, attachments, folders)
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +59,7 @@ func (m *Manager) StartTurn(ctx context.Context, sessionID, prompt string) (turn
 		return "", cmp.Or(err, logins.NotConnected(agent))
 	}
 	m.markPrompted(session.Box)
-	if turnID, err = m.Store.AddTurn(ctx, sessionID, prompt, titleOf(prompt)); err != nil {
+	if turnID, err = m.Store.AddTurn(ctx, sessionID, prompt, prompts.Title(text)); err != nil {
 		return "", err
 	}
 	// The prompt is accepted now. If it cannot be delivered, the next attach delivers it.

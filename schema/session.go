@@ -1,5 +1,10 @@
 package schema
 
+import (
+	"errors"
+	"strings"
+)
+
 // The methods on sessions.
 var (
 	SessionCreate = command[CreateParams, Session]("session/create",
@@ -31,6 +36,15 @@ type SessionParams struct {
 type GitAuthor struct {
 	Name  string `json:"name"`
 	Email string `json:"email"`
+}
+
+// ParseGitAuthor reads an author as git writes one.
+func ParseGitAuthor(text string) (GitAuthor, error) {
+	name, email, ok := strings.Cut(strings.TrimSuffix(strings.TrimSpace(text), ">"), "<")
+	if !ok {
+		return GitAuthor{}, errors.New(`an author is written "Name <email>"`)
+	}
+	return GitAuthor{Name: strings.TrimSpace(name), Email: strings.TrimSpace(email)}, nil
 }
 
 // CreateParams describes a new session.

@@ -13,6 +13,7 @@ import (
 	"example.com/berth/sandbox/guest/edits"
 	"example.com/berth/sandbox/guest/files"
 	"example.com/berth/sandbox/guest/journal"
+	"example.com/berth/sandbox/guest/reader"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -104,6 +105,8 @@ func (g *guest) routes() *link.Mux {
 	link.Answer.Handle(mux, func(_ context.Context, answer schema.Answer) (link.None, error) {
 		return link.None{}, g.questions.answer(answer)
 	})
+	link.ListCommands.Handle(mux, func(context.Context, link.None) (schema.Commands, error) { return g.agent.slashCommands(), nil })
+	reader.Register(mux, g.workspace)
 	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
 	repositories := files.New(g.workspace, filepath.Join(g.StateDir, "files"))
 	repositories.Register(mux)

@@ -30,7 +30,7 @@ func failed(cause schema.Cause, format string, args ...any) schema.TurnOutcome {
 type queue struct {
 	recorder *recorder
 	memory   *memory
-	run      func(ctx context.Context, prompt string) schema.TurnOutcome
+	run      func(ctx context.Context, prompt link.Prompt) schema.TurnOutcome
 
 	mu       sync.Mutex
 	opened   bool

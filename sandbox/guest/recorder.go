@@ -29,12 +29,20 @@ type recorder struct {
 	gathered     strings.Builder
 }
 
+func promptEvent(prompt link.Prompt) schema.Event {
+	event := schema.Event{Kind: schema.EventPrompt, Text: prompt.Text}
+	for _, part := range prompt.Parts {
+		event.Attached = append(event.Attached, part.Label)
+	}
+	return event
+}
+
 func (r *recorder) beginTurn(turn link.Turn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.flush()
 	r.turnID = turn.ID
-	r.append(schema.Event{Kind: schema.EventPrompt, Text: turn.Prompt})
+	r.append(promptEvent(turn.Prompt))
 }
 
 func (r *recorder) endTurn(id string, outcome schema.TurnOutcome) {
@@ -53,7 +61,7 @@ func (r *recorder) skipTurn(turn link.Turn, outcome schema.TurnOutcome) {
 	r.flush()
 	running := r.turnID
 	r.turnID = turn.ID
-	r.append(schema.Event{Kind: schema.EventPrompt, Text: turn.Prompt})
+	r.append(promptEvent(turn.Prompt))
 	r.append(schema.Event{Kind: schema.EventTurnEnd, StopReason: outcome.StopReason})
 	r.turnID = running
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os/exec"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,9 +22,10 @@ type supervisor struct {
 	memory    *memory
 	recap     *recap
 
-	mu     sync.Mutex
-	config *link.GuestConfig
-	closed bool
+	mu       sync.Mutex
+	config   *link.GuestConfig
+	closed   bool
+	commands []schema.SlashCommand
 
 	// turnstile is a lock that can be given up on. It guards the fields below.
 	turnstile chan struct{}
@@ -101,6 +103,11 @@ func (s *supervisor) ready(ctx context.Context, forTurn bool) (*acp.Agent, error
 			s.recorder.recordOutput(ctx, event)
 		},
 		Ask: s.questions.ask,
+		Commands: func(commands []schema.SlashCommand) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.commands = commands
+		},
 	})
 	if err != nil {
 		return nil, err
@@ -112,16 +119,16 @@ func (s *supervisor) ready(ctx context.Context, forTurn bool) (*acp.Agent, error
 	return s.agent, nil
 }
 
-func (s *supervisor) runTurn(ctx context.Context, prompt string) schema.TurnOutcome {
+func (s *supervisor) runTurn(ctx context.Context, prompt link.Prompt) schema.TurnOutcome {
 	killsBefore := oomKills()
 	var outcome schema.TurnOutcome
 	switch agent, err := s.ready(ctx, true); {
 	case err != nil:
 		outcome = failed(schema.CauseAgentError, "%s", schema.Explain(err))
 	case agent == nil:
-		outcome = s.runBash(ctx, prompt)
+		outcome = s.runBash(ctx, prompt.Text)
 	default:
-		outcome = agent.Prompt(ctx, s.preamble(agent, prompt), prompt)
+		outcome = agent.Prompt(ctx, s.preamble(agent, prompt.Text), prompt)
 	}
 	switch {
 	case oomKills() == killsBefore:
@@ -137,7 +144,8 @@ func (s *supervisor) runTurn(ctx context.Context, prompt string) schema.TurnOutc
 func (s *supervisor) preamble(agent *acp.Agent, prompt string) string {
 	defer s.recap.add(schema.Event{Kind: schema.EventPrompt, Text: prompt})
 	known := s.memory.read()
-	if known.Conversation == agent.Conversation() && len(known.Notes) == 0 {
+	// An agent knows a slash command only if it stands alone, so notes wait for the prompt after it.
+	if known.Conversation == agent.Conversation() && (len(known.Notes) == 0 || s.isSlashCommand(prompt)) {
 		return ""
 	}
 	var parts []string
@@ -154,6 +162,19 @@ func (s *supervisor) preamble(agent *acp.Agent, prompt string) string {
 		f.Conversation, f.Notes = agent.Conversation(), nil
 	})
 	return strings.Join(parts, "\n\n")
+}
+
+func (s *supervisor) slashCommands() schema.Commands {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return schema.Commands{Commands: s.commands}
+}
+
+func (s *supervisor) isSlashCommand(prompt string) bool {
+	for word := range strings.FieldsSeq(prompt) {
+		return slices.ContainsFunc(s.slashCommands().Commands, func(c schema.SlashCommand) bool { return "/"+c.Name == word })
+	}
+	return false
 }
 
 // close ends the agent for good.

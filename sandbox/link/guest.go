@@ -27,6 +27,8 @@ const (
 	Answer Method[schema.Answer, None] = "question/answer"
 	// Tell keeps a note that goes to the agent with its next prompt.
 	Tell Method[string, None] = "agent/tell"
+	// ListCommands answers with the slash commands of the agent as it last ran.
+	ListCommands Method[None, schema.Commands] = "agent/commands"
 	// JournalEnd answers the position of the latest entry.
 	JournalEnd Method[None, Position] = "journal/end"
 	// HoldQueue sends a HoldState at once, and another when the running turn has ended.
@@ -83,11 +85,26 @@ type Launch struct {
 	Options map[string]string `json:"options,omitempty"`
 }
 
-// Turn is a prompt. Numbers rise within a session.
+// Prompt is what the user sent.
+type Prompt struct {
+	Text string `json:"text"`
+	// Parts are the attachments, which go before the text.
+	Parts []Part `json:"parts,omitempty"`
+}
+
+// Part is an attachment: text or an image.
+type Part struct {
+	Label     string `json:"label"`
+	Text      string `json:"text,omitempty"`
+	Image     []byte `json:"image,omitempty"`
+	ImageType string `json:"imageType,omitempty"`
+}
+
+// Turn is a prompt to run. Numbers rise within a session.
 type Turn struct {
 	Number int64  `json:"number"`
 	ID     string `json:"id"`
-	Prompt string `json:"prompt"`
+	Prompt Prompt `json:"prompt"`
 }
 
 // HoldState says whether a hold is in force or still waits for the running turn.

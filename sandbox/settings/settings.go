@@ -3,14 +3,10 @@ package settings
 import (
 	"bytes"
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -21,7 +17,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"example.com/berth/sandbox/agents"
-	"example.com/berth/sandbox/atomicfile"
 	"example.com/berth/schema"
 )
 
@@ -78,9 +73,15 @@ func interpret(document hujson.Value) (settings schema.Settings, err error) {
 	if err := schema.Decode(standard(document), &settings); err != nil {
 		return settings, err
 	}
+	settings = WithDefaults(settings)
+	return settings, validate(settings)
+}
+
+// WithDefaults fills in what is not set.
+func WithDefaults(settings schema.Settings) schema.Settings {
 	limits := &settings.Limits
 	*limits = schema.Limits{CPUs: cmp.Or(limits.CPUs, 2), MemoryMB: cmp.Or(limits.MemoryMB, 4096), Processes: cmp.Or(limits.Processes, 4096)}
-	return settings, validate(settings)
+	return settings
 }
 
 func validate(settings schema.Settings) error {
@@ -116,66 +117,4 @@ func CheckAuthor(author *schema.GitAuthor) error {
 		}
 	}
 	return nil
-}
-
-// UpdateSettings applies a JSON merge patch. Comments in the file are kept.
-func (h Home) UpdateSettings(ctx context.Context, patch map[string]any) (schema.Settings, error) {
-	unlock, err := h.Locks().Lock(ctx, settingsFile)
-	if err != nil {
-		return schema.Settings{}, err
-	}
-	defer unlock()
-	document, settings, err := h.readSettings()
-	if err != nil {
-		return settings, err
-	}
-	var current map[string]any
-	if json.Unmarshal(standard(document), &current) != nil || current == nil {
-		document, _ = parse(nil)
-	}
-	operations, err := json.Marshal(operationsFor(patch, current, ""))
-	if err == nil {
-		err = document.Patch(operations)
-	}
-	if err == nil {
-		settings, err = interpret(document)
-	}
-	if err != nil {
-		return settings, schema.Errorf(schema.KindInvalidParams, "the settings were not changed: %w", err)
-	}
-	document.Format()
-	return settings, atomicfile.Write(h.Path(settingsFile), document.Pack())
-}
-
-type operation struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value any    `json:"value"`
-}
-
-// operationsFor turns a merge patch into a JSON patch, which is the kind that can be applied around comments.
-func operationsFor(patch, current map[string]any, path string) []operation {
-	operations := []operation{}
-	for _, name := range slices.Sorted(maps.Keys(patch)) {
-		member := path + "/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name)
-		old, exists := current[name]
-		oldObject, wasObject := old.(map[string]any)
-		switch value := patch[name].(type) {
-		case nil:
-			if exists {
-				operations = append(operations, operation{Op: "remove", Path: member})
-			}
-		case map[string]any:
-			if !wasObject {
-				operations = append(operations, operation{"add", member, map[string]any{}})
-			}
-			operations = append(operations, operationsFor(value, oldObject, member)...)
-		default:
-			// Lua sends an empty patch of an object as [].
-			if list, isList := value.([]any); !isList || len(list) > 0 || !wasObject {
-				operations = append(operations, operation{"add", member, value})
-			}
-		}
-	}
-	return operations
 }

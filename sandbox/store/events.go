@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"example.com/berth/sandbox/link"
@@ -21,12 +22,23 @@ const (
 // maxQuestions bounds what a box can add to every copy of its Session.
 const maxQuestions = 16
 
-// Events reads the events after a seq.
+// Events reads a page of the events after a seq.
 func (s *Store) Events(ctx context.Context, sessionID string, after int64, limit int) ([]schema.Event, error) {
+	return s.page(ctx, limit, "seq > ? ORDER BY seq", sessionID, after)
+}
+
+// EventsBefore reads the last page of the events between two seqs, oldest first.
+func (s *Store) EventsBefore(ctx context.Context, sessionID string, after, before int64, limit int) ([]schema.Event, error) {
+	page, err := s.page(ctx, limit, "seq > ? AND seq < ? ORDER BY seq DESC", sessionID, after, before)
+	slices.Reverse(page)
+	return page, err
+}
+
+func (s *Store) page(ctx context.Context, limit int, condition string, args ...any) ([]schema.Event, error) {
 	if limit <= 0 || limit > MaxPageEvents {
 		limit = MaxPageEvents
 	}
-	rows, err := s.db.QueryContext(ctx, "SELECT body FROM events WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?", sessionID, after, limit)
+	rows, err := s.db.QueryContext(ctx, "SELECT body FROM events WHERE session_id = ? AND "+condition+" LIMIT ?", append(args, limit)...)
 	if err != nil {
 		return nil, err
 	}

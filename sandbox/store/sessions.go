@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -40,7 +41,7 @@ type Session struct {
 	Journal link.Position
 }
 
-// Config is what a session is given when it is created.
+// Config is what a session was given when it was created, and the little of that which can change.
 type Config struct {
 	Agent string `json:"agent"`
 	// Command is set for a custom agent, so that the session outlives the setting.
@@ -53,6 +54,8 @@ type Config struct {
 	Options      map[string]string `json:"options,omitempty"`
 	Instructions string            `json:"instructions,omitempty"`
 	GitAuthor    *schema.GitAuthor `json:"gitAuthor,omitempty"`
+	// ClosedRoots are the places in the box that the user does not want to browse.
+	ClosedRoots []string `json:"closedRoots,omitempty"`
 }
 
 // NoSession is the error for an id that names no session.
@@ -128,6 +131,24 @@ func (s *Store) SetPhase(ctx context.Context, id string, phase Phase, problem st
 // SetTitle renames a session.
 func (s *Store) SetTitle(ctx context.Context, id, title string) error {
 	return s.write(ctx, func(tx *sql.Tx) error { return update(tx, id, "title = ?,", title) })
+}
+
+// ChangeConfig edits a session's configuration. If edit fails, nothing changes.
+func (s *Store) ChangeConfig(ctx context.Context, id string, edit func(*Config) error) error {
+	return s.write(ctx, func(tx *sql.Tx) error {
+		found, err := collect(context.WithoutCancel(ctx), tx, scanJSON[Config], "SELECT config FROM sessions WHERE id = ?", id)
+		if len(found) == 0 {
+			return cmp.Or(err, NoSession(id))
+		}
+		if err := edit(&found[0]); err != nil {
+			return err
+		}
+		encoded, err := json.Marshal(found[0])
+		if err != nil {
+			return err
+		}
+		return update(tx, id, "config = ?,", string(encoded))
+	})
 }
 
 // SetWorkspaceRoot records where the guest says its workspace is.

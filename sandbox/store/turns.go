@@ -33,7 +33,15 @@ type Turn struct {
 }
 
 // AddTurn queues a prompt. A session without a title takes the one given.
-func (s *Store) AddTurn(ctx context.Context, sessionID, prompt, title string) (id string, err error) {
+func (s *Store) AddTurn(ctx context.Context, sessionID string, prompt link.Prompt, title string) (id string, err error) {
+	encoded, err := json.Marshal(prompt)
+	if err != nil {
+		return "", err
+	}
+	// One that could never be delivered would block the queue for good.
+	if len(encoded) > link.MaxMessage-1024 {
+		return "", schema.Errorf(schema.KindLimitExceeded, "the prompt and its attachments are too large together").WithHint("Attach less.")
+	}
 	err = s.write(ctx, func(tx *sql.Tx) error {
 		if err := update(tx, sessionID, "title = iif(title = '', ?, title),", title); err != nil {
 			return err
@@ -50,7 +58,7 @@ func (s *Store) AddTurn(ctx context.Context, sessionID, prompt, title string) (i
 		}
 		id = fmt.Sprintf("turn-%d", number)
 		_, err = tx.Exec("INSERT INTO turns (session_id, number, id, state, preview, prompt) VALUES (?, ?, ?, ?, ?, ?)",
-			sessionID, number, id, Queued, fmt.Sprintf("%.200s", prompt), prompt)
+			sessionID, number, id, Queued, fmt.Sprintf("%.200s", prompt.Text), string(encoded))
 		return err
 	})
 	return id, err
@@ -83,9 +91,17 @@ func (s *Store) OpenTurns(ctx context.Context, sessionID string) ([]Turn, error)
 	return collect(ctx, s.db, scanTurn, selectTurns+"state != 'ended' ORDER BY number", sessionID)
 }
 
+func scanQueued(rows *sql.Rows, t *link.Turn) error {
+	var prompt sql.RawBytes
+	if err := rows.Scan(&t.Number, &t.ID, &prompt); err != nil {
+		return err
+	}
+	return json.Unmarshal(prompt, &t.Prompt)
+}
+
 // NextQueued reads the first turn after a number that has not started, or nil.
 func (s *Store) NextQueued(ctx context.Context, sessionID string, after int64) (*link.Turn, error) {
-	found, err := collect(ctx, s.db, func(rows *sql.Rows, t *link.Turn) error { return rows.Scan(&t.Number, &t.ID, &t.Prompt) },
+	found, err := collect(ctx, s.db, scanQueued,
 		`SELECT number, id, prompt FROM turns WHERE session_id = ? AND state != 'ended' AND state = 'queued' AND number > ?
 		ORDER BY number LIMIT 1`, sessionID, after)
 	if len(found) == 0 {

@@ -81,11 +81,11 @@ func (f *runFlags) params() (schema.CreateParams, error) {
 		params.Options[id] = value
 	}
 	if f.author != "" {
-		name, email, ok := strings.Cut(strings.TrimSuffix(strings.TrimSpace(f.author), ">"), "<")
-		if !ok {
-			return params, usage(`--author takes "Name <email>"`)
+		author, err := schema.ParseGitAuthor(f.author)
+		if err != nil {
+			return params, usage("--author: %w", err)
 		}
-		params.GitAuthor = &schema.GitAuthor{Name: strings.TrimSpace(name), Email: strings.TrimSpace(email)}
+		params.GitAuthor = &author
 	}
 	return params, nil
 }

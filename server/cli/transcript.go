@@ -48,6 +48,9 @@ func (t *transcript) show(event schema.Event) {
 	case schema.EventPrompt:
 		if t.isLog {
 			t.line(bold, indent("> ", event.Text))
+			for _, label := range event.Attached {
+				t.line(dim, "  + "+oneLine(label))
+			}
 		}
 	case schema.EventText:
 		t.print(plain(event.Text))

@@ -4,6 +4,7 @@ package acp
 
 import (
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -41,6 +42,8 @@ type Config struct {
 	// Record may block until its context ends, which pauses the agent.
 	Record func(context.Context, schema.Event)
 	Ask    func(context.Context, schema.Question) (schema.Answer, error)
+	// Commands is given the agent's slash commands whenever they change.
+	Commands func([]schema.SlashCommand)
 }
 
 // Agent is a running agent with one conversation.
@@ -50,6 +53,7 @@ type Agent struct {
 	conn         *jsonrpc2.Conn
 	conversation sdk.SessionId
 	reloaded     bool
+	takesImages  bool
 
 	mu sync.Mutex
 	// live is false while a reloaded conversation is replayed, which the transcript has already.
@@ -107,6 +111,7 @@ func (a *Agent) open(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.takesImages = hello.AgentCapabilities.PromptCapabilities.Image
 	meta := sdk.Meta{}
 	for name, value := range a.config.Launch.SessionMeta {
 		if meta[name], err = json.Marshal(value); err != nil {
@@ -161,17 +166,14 @@ func (a *Agent) Close() {
 }
 
 // Prompt runs one turn, until the agent ends it or ctx ends.
-func (a *Agent) Prompt(ctx context.Context, preamble, prompt string) schema.TurnOutcome {
+func (a *Agent) Prompt(ctx context.Context, preamble string, prompt link.Prompt) schema.TurnOutcome {
 	turn, endTurn := context.WithCancel(ctx)
 	a.mu.Lock()
 	a.turn = turn
 	a.mu.Unlock()
 	defer a.finishTurn(turn, endTurn)
 
-	blocks := []sdk.ContentBlock{sdk.TextBlock(prompt)}
-	if preamble != "" {
-		blocks = []sdk.ContentBlock{sdk.TextBlock(preamble + "\n\n"), blocks[0]}
-	}
+	blocks := a.blocks(turn, preamble, prompt)
 	sent, answered := make(chan struct{}), make(chan struct{})
 	defer context.AfterFunc(ctx, func() { a.cancel(sent, answered) })()
 	var response sdk.PromptResponse
@@ -191,6 +193,23 @@ func (a *Agent) Prompt(ctx context.Context, preamble, prompt string) schema.Turn
 		response.StopReason = sdk.StopReasonEndTurn
 	}
 	return schema.TurnOutcome{StopReason: schema.StopReason(clip(string(response.StopReason), maxLabel))}
+}
+
+func (a *Agent) blocks(turn context.Context, preamble string, prompt link.Prompt) (blocks []sdk.ContentBlock) {
+	if preamble != "" {
+		blocks = append(blocks, sdk.TextBlock(preamble+"\n\n"))
+	}
+	for _, part := range prompt.Parts {
+		switch {
+		case part.Image == nil:
+			blocks = append(blocks, sdk.TextBlock(part.Text))
+		case a.takesImages:
+			blocks = append(blocks, sdk.ImageBlock(base64.StdEncoding.EncodeToString(part.Image), part.ImageType))
+		default:
+			a.config.Record(turn, schema.Event{Kind: schema.EventNotice, Text: "This agent takes no images, so it was not sent " + part.Label + "."})
+		}
+	}
+	return append(blocks, sdk.TextBlock(prompt.Text))
 }
 
 func (a *Agent) cancel(sent, answered <-chan struct{}) {

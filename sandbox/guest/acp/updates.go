@@ -15,12 +15,13 @@ import (
 
 // What one event keeps of an update. Text and thoughts are never cut.
 const (
-	maxLabel  = 1000
-	maxInput  = 16 << 10
-	maxOutput = 128 << 10
-	maxEdit   = 64 << 10
-	maxEdits  = 16
-	maxItems  = 200
+	maxLabel    = 1000
+	maxInput    = 16 << 10
+	maxOutput   = 128 << 10
+	maxEdit     = 64 << 10
+	maxEdits    = 16
+	maxItems    = 200
+	maxCommands = 1000
 )
 
 type handler struct{ *Agent }
@@ -50,6 +51,10 @@ func (a *Agent) update(update sdk.SessionUpdate) {
 		a.setOptions(update.ConfigOptionUpdate.ConfigOptions)
 		return
 	}
+	if update.AvailableCommandsUpdate != nil {
+		a.config.Commands(slashCommands(update.AvailableCommandsUpdate.AvailableCommands))
+		return
+	}
 	a.mu.Lock()
 	var event schema.Event
 	if a.live {
@@ -60,6 +65,16 @@ func (a *Agent) update(update sdk.SessionUpdate) {
 	if event.Kind != "" {
 		a.config.Record(ctx, event)
 	}
+}
+
+func slashCommands(offered []sdk.AvailableCommand) (commands []schema.SlashCommand) {
+	for _, command := range first(offered, maxCommands) {
+		hint := orEmpty(orEmpty(command.Input).Unstructured).Hint
+		commands = append(commands, schema.SlashCommand{
+			Name: clip(command.Name, maxLabel), Description: clip(command.Description, maxLabel), Hint: clip(hint, maxLabel),
+		})
+	}
+	return commands
 }
 
 // translate returns the zero Event for an update that the transcript has no use for. The lock is held.

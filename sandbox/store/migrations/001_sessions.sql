@@ -29,7 +29,7 @@ CREATE TABLE turns (
     state      TEXT NOT NULL,
     preview    TEXT NOT NULL,
     outcome    TEXT,
-    -- Emptied when the turn starts; the transcript has it from then on.
+    -- JSON. Emptied when the turn starts; the transcript has it from then on.
     prompt     TEXT NOT NULL,
     PRIMARY KEY (session_id, number),
     UNIQUE (session_id, id)

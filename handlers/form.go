@@ -1,0 +1,78 @@
+package handlers
+
+import (
+	"context"
+	"strings"
+
+	"example.com/berth/sandbox/forms"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+func (h *Handlers) registerForms() {
+	handle(h, schema.SessionDefaults, func(ctx context.Context, params schema.DefaultsParams) (schema.Defaults, error) {
+		return h.sandbox.Defaults(ctx, params.Folder)
+	})
+	handle(h, schema.FormGet, h.form)
+	handle(h, schema.FormSave, h.saveForm).Order = Exclusive
+}
+
+func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.Form, error) {
+	if (params.Form == schema.FormSession) != (params.SessionID != "") {
+		return schema.Form{}, invalid(`the session form, and no other, takes "sessionId"`)
+	}
+	global, err := h.sandbox.Home.Settings()
+	if err != nil {
+		return schema.Form{}, err
+	}
+	switch params.Form {
+	case schema.FormSettings:
+		return forms.Global(global), nil
+	case schema.FormNewSession:
+		return forms.NewSession(global), nil
+	case schema.FormSession:
+		session, err := h.sandbox.Session(ctx, params.SessionID)
+		if err != nil {
+			return schema.Form{}, err
+		}
+		offer, err := h.sandbox.Offer(ctx, session.Config.Agent)
+		return forms.Session(session, global, offer), err
+	default:
+		return schema.Form{}, invalid(`"form" must be newSession, session or settings`)
+	}
+}
+
+func (h *Handlers) saveForm(ctx context.Context, params schema.SaveFormParams) (schema.Form, error) {
+	form, err := h.form(ctx, params.FormParams)
+	switch {
+	case err != nil:
+	case params.Form == schema.FormSession:
+		err = h.changeSession(ctx, params.SessionID, form, params.Values)
+	case params.Form == schema.FormSettings:
+		var patch map[string]any
+		if patch, err = forms.Patch(params.Values); err == nil {
+			_, err = h.sandbox.Home.UpdateSettings(ctx, patch)
+		}
+	default:
+		err = invalid(`the values of the newSession form go in "settings" of session/create`)
+	}
+	if err != nil {
+		return schema.Form{}, err
+	}
+	return h.form(ctx, params.FormParams)
+}
+
+func (h *Handlers) changeSession(ctx context.Context, id string, form schema.Form, values map[string]string) error {
+	var changes []string
+	err := h.sandbox.Store.ChangeConfig(ctx, id, func(config *store.Config) (err error) {
+		changes, err = forms.Change(config, form, values)
+		return err
+	})
+	if err != nil || len(changes) == 0 {
+		return err
+	}
+	yield(ctx)
+	// For prompts that are queued already. A box that cannot be reached is told when it next is.
+	_ = h.sandbox.ConfigureGate(ctx, id)
+	return h.sandbox.Notice(ctx, id, strings.Join(changes, " "))
+}

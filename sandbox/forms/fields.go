@@ -1,0 +1,92 @@
+package forms
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"example.com/berth/schema"
+)
+
+// The groups, in the order shown.
+const (
+	environmentGroup = "Environment"
+	agentGroup       = "Agent"
+	debugGroup       = "Debug"
+)
+
+var groups = []string{environmentGroup, agentGroup, "MCP & connectors", "Auto QA", debugGroup}
+
+// setting is one field of schema.Settings. Its key is its path there.
+type setting struct {
+	group, key, label, description string
+	kind                           schema.FieldType
+	multiline                      bool
+	// notAdvanced keeps out of the newSession form what editors ask for in a step of its own.
+	notAdvanced bool
+	read        func(schema.Settings) string
+	// parse makes the JSON value. Without it that is the text, or the number.
+	parse func(string) (any, error)
+}
+
+// A new setting needs a row here and nothing in any client.
+var table = []setting{
+	{
+		group: environmentGroup, key: "limits.cpus", label: "CPUs", kind: schema.FieldNumber,
+		description: "How many processors the box may use, at most those that the engine has.",
+		read:        func(s schema.Settings) string { return strconv.FormatFloat(s.Limits.CPUs, 'f', -1, 64) },
+	},
+	{
+		group: environmentGroup, key: "limits.memoryMb", label: "Memory (MB)", kind: schema.FieldNumber,
+		description: "Beyond this, the process that uses most is killed and the transcript says so.",
+		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.MemoryMB, 10) },
+	},
+	{
+		group: environmentGroup, key: "limits.processes", label: "Processes", kind: schema.FieldNumber,
+		description: "How many processes and threads the box may have at one time.",
+		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.Processes, 10) },
+	},
+	{
+		group: agentGroup, key: "instructions", label: "Standing instructions", kind: schema.FieldText, multiline: true,
+		description: "Given to the agent along with Berth's description of the box. A session keeps those that it started with.",
+		read:        func(s schema.Settings) string { return s.Instructions },
+	},
+	{
+		group: agentGroup, key: "gitAuthor", label: "Git author", kind: schema.FieldText, notAdvanced: true,
+		description: "The identity on commits made in the box, as Name <email>. Empty means the one in your git configuration.",
+		read: func(s schema.Settings) string {
+			if s.GitAuthor == nil {
+				return ""
+			}
+			return s.GitAuthor.Name + " <" + s.GitAuthor.Email + ">"
+		},
+		parse: func(text string) (any, error) {
+			author, err := schema.ParseGitAuthor(text)
+			return map[string]any{"name": author.Name, "email": author.Email}, err
+		},
+	},
+}
+
+func (s setting) value(text string) (any, error) {
+	switch {
+	case strings.TrimSpace(text) == "":
+		return nil, nil
+	case s.parse != nil:
+		return s.parse(text)
+	case s.kind != schema.FieldNumber:
+		return text, nil
+	}
+	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+		return nil, errors.New("it must be a number, with a point for any fraction")
+	}
+	return number, nil
+}
+
+func (s setting) field(now, initial schema.Settings) schema.FormField {
+	return schema.FormField{
+		Key: s.key, Label: s.label, Description: s.description, Type: s.kind, Multiline: s.multiline,
+		Value: s.read(now), Default: s.read(initial),
+	}
+}
