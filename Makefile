@@ -5,7 +5,21 @@ SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth) && eval "$$exports"
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
-.PHONY: build guests env run test quick merge-check fuzz-pull lint generate
+.DEFAULT_GOAL := build
+.PHONY: build guests env run setup test test-go quick merge-check fuzz-pull lint lint-go generate
+
+# Each editor adds its own to these.
+SETUP_TARGETS := $(GOLANGCI)
+LINT_TARGETS := lint-go
+TEST_TARGETS := test-go
+-include editors/*/targets.mk
+
+# The tools that lint and test would install on first use.
+setup: $(SETUP_TARGETS)
+
+lint: $(LINT_TARGETS)
+
+test: $(TEST_TARGETS)
 
 # On Linux the program is its own guest.
 build: $(if $(filter Linux,$(shell uname -s)),,guests)
@@ -27,7 +41,7 @@ run: export RUN_PULL := $(value PULL)
 run: build
 	@$(SETUP) && sandbox/sandboxtest/run.sh bin/berth
 
-test: build
+test-go: build
 	@$(SETUP) && bin/berth prepare --agent claude >/dev/null && go test -race -timeout 20m $(TESTFLAGS) ./...
 
 # The tests that need no engine.
@@ -42,7 +56,7 @@ fuzz-pull:
 	go test ./sandbox/link -run '^$$' -fuzz EditReply -fuzztime 1m -fuzzminimizetime 1s
 	go test ./diffpull -run NoLineOfTheUsers -rapid.seed $$((RANDOM + 1)) -rapid.checks 1000 -v
 
-lint: $(GOLANGCI)
+lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet ./...
 	$(GOLANGCI) run ./...

@@ -121,10 +121,11 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	}
 	config := store.Config{
 		Agent: agent.ID, Command: agent.Command, Environment: environment.ID(), Engine: environment.Address(),
-		Limits: defaults.Limits, Model: request.Model, Options: request.Options,
-		Instructions: *cmp.Or(request.Instructions, &defaults.Instructions),
-		GitAuthor:    cmp.Or(request.GitAuthor, defaults.GitAuthor),
+		Model: request.Model, Options: request.Options, Settings: defaults,
 	}
+	config.Agents = nil
+	config.Instructions = *cmp.Or(request.Instructions, &defaults.Instructions)
+	config.GitAuthor = cmp.Or(request.GitAuthor, defaults.GitAuthor)
 	if config.GitAuthor == nil {
 		config.GitAuthor = m.Repos.GitAuthor(ctx, sources)
 	}

@@ -32,7 +32,8 @@ type Manager struct {
 	// ViewChanged is called when what Get returns has changed and the store has not. Set it before any other use.
 	ViewChanged func(sessionID string)
 
-	extraCAs func() (string, error)
+	boxServices []BoxService
+	extraCAs    func() (string, error)
 	// lifetime ends the work that no request waits for.
 	lifetime   context.Context
 	end        context.CancelFunc

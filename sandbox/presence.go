@@ -167,7 +167,7 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		return nil, err
 	}
 	turnEnded := make(chan struct{}, 1)
-	attachment, err := attach.Open(ctx, attach.Config{Session: session, Runtime: environment, Store: m.Store, TurnEnded: func() {
+	attachment, err := attach.Open(ctx, attach.Config{Session: session, Runtime: environment, Store: m.Store, Serve: m.serveBox(session.ID), TurnEnded: func() {
 		select {
 		case turnEnded <- struct{}{}:
 		default:

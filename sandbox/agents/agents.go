@@ -48,6 +48,7 @@ type Setting struct {
 	// CredentialKind is that of the credential in the gate, if there is one.
 	CredentialKind string
 	Instructions   string
+	MCPServers     []link.MCPServer
 }
 
 // Launch says how the guest runs the agent.
@@ -86,7 +87,7 @@ func Find(id string, custom map[string]schema.CustomAgent) (Agent, error) {
 // Custom describes any other ACP agent. It has no known hook for a system prompt, so it is briefed in its first prompt.
 func Custom(id string, custom schema.CustomAgent) Agent {
 	return Agent{ID: id, Name: cmp.Or(custom.Name, id), Command: custom.Command, launch: func(s Setting) link.Launch {
-		return link.Launch{Command: custom.Command, Briefing: s.briefing()}
+		return link.Launch{Command: custom.Command, Briefing: s.briefing(), MCPServers: s.MCPServers}
 	}}
 }
 

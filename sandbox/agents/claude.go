@@ -48,5 +48,6 @@ func launchClaude(s Setting) link.Launch {
 		// Without snapshot:false, a reloaded conversation keeps its first system prompt.
 		SessionMeta: map[string]any{"systemPrompt": map[string]any{"append": s.briefing(), "snapshot": false}},
 		Mode:        "bypassPermissions",
+		MCPServers:  s.MCPServers,
 	}
 }

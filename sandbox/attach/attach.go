@@ -30,6 +30,8 @@ type Config struct {
 	Store   *store.Store
 	// TurnEnded is called after events with the end of a turn were stored. It must not block.
 	TurnEnded func()
+	// Serve registers the handlers of the calls that the box makes.
+	Serve func(guest, gate *link.Mux)
 }
 
 // Attachment ends when either link does.
@@ -69,7 +71,10 @@ func Open(ctx context.Context, config Config) (*Attachment, error) {
 		}
 		return nil, err
 	}
-	a.Guest, a.gate = link.Dial(toGuest, nil), link.Dial(toGate, a.tunnels.mux())
+	var fromGuest, fromGate link.Mux
+	a.tunnels.register(&fromGate)
+	config.Serve(&fromGuest, &fromGate)
+	a.Guest, a.gate = link.Dial(toGuest, &fromGuest), link.Dial(toGate, &fromGate)
 	if err := a.greet(ctx); err != nil {
 		a.Guest.Close()
 		a.gate.Close()

@@ -30,8 +30,7 @@ func (t *tunnels) allow(routes map[string]link.Route) {
 	t.allowed = allowed
 }
 
-func (t *tunnels) mux() *link.Mux {
-	mux := &link.Mux{}
+func (t *tunnels) register(mux *link.Mux) {
 	link.Tunnel.Handle(mux, func(ctx context.Context, address string, stream *link.Stream) error {
 		t.mu.Lock()
 		allowed := t.allowed[address]
@@ -50,5 +49,4 @@ func (t *tunnels) mux() *link.Mux {
 		link.Splice(stream, conn)
 		return nil
 	})
-	return mux
 }

@@ -13,10 +13,12 @@ import (
 const (
 	environmentGroup = "Environment"
 	agentGroup       = "Agent"
+	connectorsGroup  = "MCP & connectors"
+	qaGroup          = "Auto QA"
 	debugGroup       = "Debug"
 )
 
-var groups = []string{environmentGroup, agentGroup, "MCP & connectors", "Auto QA", debugGroup}
+var groups = []string{environmentGroup, agentGroup, connectorsGroup, qaGroup, debugGroup}
 
 // setting is one field of schema.Settings. Its key is its path there.
 type setting struct {
@@ -25,7 +27,10 @@ type setting struct {
 	multiline                      bool
 	// notAdvanced keeps out of the newSession form what editors ask for in a step of its own.
 	notAdvanced bool
-	read        func(schema.Settings) string
+	// live marks what can change while a session exists. globalOnly marks what a session has no copy of its own of.
+	live, globalOnly bool
+	choices          []schema.Choice
+	read             func(schema.Settings) string
 	// parse makes the JSON value. Without it that is the text, or the number.
 	parse func(string) (any, error)
 }
@@ -74,6 +79,12 @@ func (s setting) value(text string) (any, error) {
 		return nil, nil
 	case s.parse != nil:
 		return s.parse(text)
+	case s.kind == schema.FieldBoolean:
+		value, err := strconv.ParseBool(strings.TrimSpace(text))
+		if err != nil {
+			return nil, errors.New("it must be true or false")
+		}
+		return value, nil
 	case s.kind != schema.FieldNumber:
 		return text, nil
 	}
@@ -87,6 +98,6 @@ func (s setting) value(text string) (any, error) {
 func (s setting) field(now, initial schema.Settings) schema.FormField {
 	return schema.FormField{
 		Key: s.key, Label: s.label, Description: s.description, Type: s.kind, Multiline: s.multiline,
-		Value: s.read(now), Default: s.read(initial),
+		Choices: s.choices, Value: s.read(now), Default: s.read(initial),
 	}
 }

@@ -38,7 +38,7 @@ func Global(now schema.Settings) schema.Form {
 func NewSession(global schema.Settings) schema.Form {
 	fields := builder{}
 	for _, setting := range table {
-		if !setting.notAdvanced {
+		if !setting.notAdvanced && !setting.globalOnly {
 			fields.add(setting.group, setting.field(global, global))
 		}
 	}
@@ -69,11 +69,11 @@ func Patch(values map[string]string) (map[string]any, error) {
 	return patch, nil
 }
 
-// Override is the settings for one session. An emptied text is empty; an emptied number is the global one.
+// Override is the settings for one session. An emptied text is empty; any other emptied field is the global one.
 func Override(global schema.Settings, values map[string]string) (schema.Settings, error) {
 	values = maps.Clone(values)
 	for _, setting := range table {
-		if setting.kind == schema.FieldNumber && strings.TrimSpace(values[setting.key]) == "" {
+		if setting.kind != schema.FieldText && strings.TrimSpace(values[setting.key]) == "" {
 			delete(values, setting.key)
 		}
 	}

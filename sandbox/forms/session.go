@@ -17,7 +17,7 @@ const (
 	nextPrompt   = "A change applies from the next prompt."
 )
 
-// Session is the form of what a session got. Its model and its agent's options can still change.
+// Session is the form of what a session got. Its model, its agent's options and the live settings can still change.
 func Session(session store.Session, global schema.Settings, offer schema.AgentOffer) schema.Form {
 	config, fields := session.Config, builder{}
 	fact := func(group, key, label, description, value string) {
@@ -31,9 +31,10 @@ func Session(session store.Session, global schema.Settings, offer schema.AgentOf
 		fields.add(agentGroup, field)
 	}
 	for _, setting := range table {
-		field := setting.field(schema.Settings{Limits: config.Limits, Instructions: config.Instructions, GitAuthor: config.GitAuthor}, global)
-		field.ReadOnly = true
-		fields.add(setting.group, field)
+		if field := setting.field(config.Settings, global); !setting.globalOnly {
+			field.ReadOnly = !setting.live
+			fields.add(setting.group, field)
+		}
 	}
 	fact(debugGroup, "sessionId", "Session id", "What the berth command calls this session.", session.ID)
 	fact(debugGroup, "box", "Box", "The names of its containers and volumes start with berth- and this.", session.Box)
@@ -84,6 +85,15 @@ func Change(config *store.Config, form schema.Form, values map[string]string) (c
 			continue
 		case field.ReadOnly:
 			return nil, schema.Errorf(schema.KindInvalidParams, "%s is fixed once a session exists", field.Label).WithHint("Start a new session.")
+		case key != modelKey && !strings.HasPrefix(key, optionPrefix):
+			if field.Type != schema.FieldText {
+				value = cmp.Or(value, field.Default)
+			}
+			if config.Settings, err = Override(config.Settings, map[string]string{key: value}); err != nil {
+				return nil, err
+			}
+			changes = append(changes, fmt.Sprintf("%s is now %.200q.", field.Label, value))
+			continue
 		case choice < 0:
 			return nil, schema.Errorf(schema.KindInvalidParams, "%s cannot be %.100q; pick one of its choices", field.Label, value)
 		case key == modelKey:

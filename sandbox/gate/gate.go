@@ -27,9 +27,9 @@ type Network struct {
 
 // Gate serves one box.
 type Gate struct {
-	network  Network
-	carriers carriers
-	public   *http.Transport
+	network Network
+	servers link.Servers
+	public  *http.Transport
 
 	mu sync.Mutex
 	// policy is nil until a server has sent one.
@@ -91,8 +91,7 @@ func (g *Gate) Serve(transport io.ReadWriteCloser) {
 	conn := link.Accept(transport, &mux)
 	select {
 	case <-configured:
-		defer g.carriers.add(conn)()
-		<-conn.Done()
+		g.servers.Keep(conn)
 	case <-conn.Done():
 	}
 }

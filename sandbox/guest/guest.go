@@ -39,6 +39,7 @@ type guest struct {
 	questions *questions
 	agent     *supervisor
 	queue     *queue
+	servers   link.Servers
 	exit      func()
 }
 
@@ -59,7 +60,7 @@ func Run(ctx context.Context, places Places) error {
 		return err
 	}
 	mux := g.routes()
-	link.AcceptAll(control, func(conn net.Conn) { link.Accept(conn, mux) })
+	link.AcceptAll(control, func(conn net.Conn) { g.servers.Keep(link.Accept(conn, mux)) })
 	g.queue.stop(interrupted)
 	g.agent.close()
 	lastCall, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)

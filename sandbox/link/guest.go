@@ -83,6 +83,23 @@ type Launch struct {
 	Mode    string            `json:"mode,omitempty"`
 	Model   string            `json:"model,omitempty"`
 	Options map[string]string `json:"options,omitempty"`
+	// MCPServers are passed to the agent whenever a conversation is opened or reloaded.
+	MCPServers []MCPServer `json:"mcpServers,omitempty"`
+}
+
+// The transports of an MCP server that is not a program.
+const (
+	MCPHTTP = "http"
+	MCPSSE  = "sse"
+)
+
+// MCPServer is an MCP server as the box sees it: a command, or a URL with its transport.
+type MCPServer struct {
+	Name      string            `json:"name"`
+	Command   []string          `json:"command,omitempty"`
+	Env       map[string]string `json:"env,omitempty"`
+	Transport string            `json:"transport,omitempty"`
+	URL       string            `json:"url,omitempty"`
 }
 
 // Prompt is what the user sent.

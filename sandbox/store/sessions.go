@@ -48,12 +48,11 @@ type Config struct {
 	Command     []string `json:"command,omitempty"`
 	Environment string   `json:"environment"`
 	// Engine is the address at which the box was made.
-	Engine       string            `json:"engine"`
-	Limits       schema.Limits     `json:"limits"`
-	Model        string            `json:"model,omitempty"`
-	Options      map[string]string `json:"options,omitempty"`
-	Instructions string            `json:"instructions,omitempty"`
-	GitAuthor    *schema.GitAuthor `json:"gitAuthor,omitempty"`
+	Engine  string            `json:"engine"`
+	Model   string            `json:"model,omitempty"`
+	Options map[string]string `json:"options,omitempty"`
+	// Settings are the session's own copy, with the defaults filled in.
+	schema.Settings `json:"settings"`
 	// ClosedRoots are the places in the box that the user does not want to browse.
 	ClosedRoots []string `json:"closedRoots,omitempty"`
 }

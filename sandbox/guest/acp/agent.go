@@ -118,15 +118,16 @@ func (a *Agent) open(ctx context.Context) error {
 			return err
 		}
 	}
+	servers := mcpServers(a.config.Launch.MCPServers)
 	var opened sdk.LoadSessionResponse
 	if a.conversation = sdk.SessionId(a.config.Conversation); a.conversation != "" && hello.AgentCapabilities.LoadSession {
 		err := a.conn.Call(ctx, sdk.AgentMethodSessionLoad,
-			sdk.LoadSessionRequest{SessionId: a.conversation, Cwd: a.config.Dir, McpServers: []sdk.McpServer{}, Meta: meta}, &opened)
+			sdk.LoadSessionRequest{SessionId: a.conversation, Cwd: a.config.Dir, McpServers: servers, Meta: meta}, &opened)
 		a.reloaded = err == nil
 	}
 	if !a.reloaded {
 		var created sdk.NewSessionResponse
-		err := a.conn.Call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: a.config.Dir, McpServers: []sdk.McpServer{}, Meta: meta}, &created)
+		err := a.conn.Call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: a.config.Dir, McpServers: servers, Meta: meta}, &created)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,17 @@
+package sandbox
+
+import "example.com/berth/sandbox/link"
+
+// BoxService serves calls that a session's guest or gate makes to this server. Register is called for each attachment,
+// so the session comes from the link and never from a request. All that arrives is untrusted.
+type BoxService interface {
+	Register(sessionID string, guest, gate *link.Mux)
+}
+
+func (m *Manager) serveBox(sessionID string) func(guest, gate *link.Mux) {
+	return func(guest, gate *link.Mux) {
+		for _, service := range m.boxServices {
+			service.Register(sessionID, guest, gate)
+		}
+	}
+}
