@@ -51,6 +51,10 @@ type Event struct {
 	Answer     *Answer    `json:"answer,omitempty"`
 	StopReason StopReason `json:"stopReason,omitempty"`
 	Cause      Cause      `json:"cause,omitempty"`
+	// For `changes`.
+	Changes *ChangedFiles `json:"changes,omitempty"`
+	// For `rewind`.
+	Rewind *Rewind `json:"rewind,omitempty"`
 }
 
 // FormatTime writes a time as the protocol does.

@@ -112,6 +112,7 @@ type Session struct {
 	Questions []Question `json:"questions"`
 	// The `seq` of the latest event when this was read.
 	LastSeq int64 `json:"lastSeq"`
+	SessionHistory
 }
 
 // QueuedPrompt is a turn that has not started.

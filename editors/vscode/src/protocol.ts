@@ -143,6 +143,11 @@ export interface ChangeDiff {
   binary?: boolean;
 }
 
+/** ChangeList is a list of changes, by repository and then by path. */
+export interface ChangeList {
+  changes: Change[];
+}
+
 /** ChangeParams names a change of a plan. */
 export interface ChangeParams {
   planId: string;
@@ -168,6 +173,14 @@ export interface ChangePlan {
   commits?: HostCommit[];
 }
 
+/** ChangedFiles is what a turn did to the workspace. Its event comes after the turn's `turnEnd` and before the next turn starts, and only if something changed. */
+export interface ChangedFiles {
+  turnId: string;
+  /** The first 100. `turn/changes` lists all. `repository` is empty for a file outside the repositories. */
+  files: Change[];
+  total: number;
+}
+
 /** Choice is one value on offer. */
 export interface Choice {
   value: string;
@@ -187,6 +200,60 @@ export interface CloseRootParams {
 /** Commands are an agent's slash commands. */
 export interface Commands {
   commands: SlashCommand[];
+}
+
+/** CompareChangeParams names a file of a comparison. */
+export interface CompareChangeParams {
+  sessionId: string;
+  otherId: string;
+  changeId: string;
+}
+
+/** CompareParams names two sessions. Their repositories are matched by name. */
+export interface CompareParams {
+  sessionId: string;
+  otherId: string;
+}
+
+/** ComparedChange is a file that at least one of two sessions changed. Its `action`, `added` and `removed` lead from the first session's version to the other's. */
+export interface ComparedChange {
+  /** The same for the same file in every plan. */
+  id: string;
+  repository: string;
+  /** Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly. */
+  path: string;
+  action: ChangeAction;
+  /** Both sides changed the file. It is kept as it is unless the user decides otherwise. */
+  conflict?: boolean;
+  /** A conflict whose edits do not overlap, so that `merge` keeps both. */
+  mergeable?: boolean;
+  /** Why the change is never written. */
+  blocked?: string;
+  /** The host may run or obey this file unasked. It only marks. */
+  sensitive?: boolean;
+  /** Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines. */
+  binary?: boolean;
+  /** The host's side is an unsaved buffer. */
+  unsaved?: boolean;
+  /** Lines added. */
+  added?: number;
+  /** Lines removed. */
+  removed?: number;
+  /** The deleted path that this added file resembles. The two remain separate changes. */
+  renamedFrom?: string;
+  /** What the path becomes, if it changes type or is new and no plain file. */
+  mode?: FileMode;
+  /** What the first session did to it. Absent if nothing. */
+  first?: ChangeAction;
+  /** What the other session did to it. Absent if nothing. */
+  other?: ChangeAction;
+  /** Both have the same content. */
+  same?: boolean;
+}
+
+/** Comparison is two sessions' changes side by side, by repository and then by path. */
+export interface Comparison {
+  changes: ComparedChange[];
 }
 
 /** ConnectParams gives an agent's credential: `apiKey` or `token`. */
@@ -323,10 +390,14 @@ export interface Event {
   answer?: Answer;
   stopReason?: StopReason;
   cause?: Cause;
+  /** For `changes`. */
+  changes?: ChangedFiles;
+  /** For `rewind`. */
+  rewind?: Rewind;
 }
 
 /** EventKind says which fields of an event are set. Clients skip kinds that they do not know. */
-export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "turnEnd";
+export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "turnEnd" | "changes" | "rewind";
 
 /** Events is a page of a transcript. */
 export interface Events {
@@ -373,6 +444,22 @@ export interface FileParams {
   sessionId: string;
   /** Absolute, or relative to the workspace root. Absent means the workspace root. */
   path?: string;
+}
+
+/** ForkParams describes a fork. What it does not name is as in the origin. */
+export interface ForkParams {
+  /** The origin. */
+  sessionId: string;
+  /** Absent means now, once the running turn has ended. With one, the origin need not be running. */
+  snapshotId?: string;
+  /** The new session's id, as `sessionId` of `session/create`. */
+  forkId?: string;
+  title?: string;
+  /** The first prompt, sent once the box is ready. */
+  prompt?: string;
+  model?: string;
+  /** Another agent is given the transcript, and starts from its own default model and options. */
+  agent?: string;
 }
 
 /** Form is a page of settings. A group with no fields is left out. */
@@ -573,6 +660,28 @@ export interface ProgressValue {
   cancellable?: boolean;
 }
 
+/** PruneParams says whether to remove. */
+export interface PruneParams {
+  /** Only list what would be removed. */
+  dryRun?: boolean;
+}
+
+/** Pruned is what was removed, or would be. */
+export interface Pruned {
+  items: PrunedItem[];
+}
+
+/** PrunedItem is one thing that nothing refers to. */
+export interface PrunedItem {
+  /** `container`, `volume`, `image` or `baseline`. Later versions may add kinds. */
+  kind: string;
+  name: string;
+  /** Absent if the size is not known. */
+  bytes?: number;
+  /** Why it could not be removed. */
+  error?: string;
+}
+
 /** PullApplyParams says what to take from a plan. A change that is named in any of the fields is selected, and can be named in only one of them, apart from `only` and the two for hunks. */
 export interface PullApplyParams {
   planId: string;
@@ -730,6 +839,13 @@ export interface QueuedPrompt {
   preview: string;
 }
 
+/** RebuildParams says what to rebuild from. */
+export interface RebuildParams {
+  sessionId: string;
+  /** Absent means the latest. */
+  snapshotId?: string;
+}
+
 /** RenameParams gives a session a new title. */
 export interface RenameParams {
   sessionId: string;
@@ -821,6 +937,34 @@ export interface ReviewComment {
   text: string;
 }
 
+/** Rewind is a rewind or its undoing. The event's `text` says it in words. */
+export interface Rewind {
+  id: string;
+  /** The turn to whose end it went. Absent for the start, and for an undo. */
+  turnId?: string;
+  scope: RewindScope;
+  /** The id of the rewind that this one undoes. */
+  undoes?: string;
+  /** The turns that the agent no longer remembers. Their events stay; show them dimmed. */
+  abandoned?: string[];
+  /** Turns that were abandoned, and are part of the conversation again. */
+  restored?: string[];
+}
+
+/** RewindParams says where to go back to. Give either `turnId` or `toStart`. */
+export interface RewindParams {
+  sessionId: string;
+  /** Go to the end of this turn. */
+  turnId?: string;
+  /** Go to before the first turn. */
+  toStart?: boolean;
+  /** Absent means `both`. */
+  scope?: RewindScope;
+}
+
+/** RewindScope is what a rewind takes back. */
+export type RewindScope = "both" | "files" | "conversation";
+
 /** Root is a directory in the box from which to browse. */
 export interface Root {
   name: string;
@@ -874,6 +1018,17 @@ export interface Session {
   questions: Question[];
   /** The `seq` of the latest event when this was read. */
   lastSeq: number;
+  /** How many snapshots it has. */
+  snapshots?: number;
+  snapshotBytes?: number;
+  /** Whether `session/undoRewind` has a rewind to undo. */
+  canUndoRewind?: boolean;
+  /** Its container is lost and it has a snapshot: offer `session/rebuild`. */
+  canRebuild?: boolean;
+  /** The session that it was forked from, while that exists. */
+  forkedFrom?: string;
+  /** The session whose agent created it, while that exists. */
+  parent?: string;
 }
 
 /** SessionParams names a session. */
@@ -967,6 +1122,41 @@ export interface SlashCommand {
   hint?: string;
 }
 
+/** Snapshot is a saved box. */
+export interface Snapshot {
+  snapshotId: string;
+  label?: string;
+  /** RFC 3339. */
+  createdAt: string;
+  /** The last turn that had ended. */
+  turnId?: string;
+  /** Taken without being asked for by hand. Only such snapshots are ever removed to make room. */
+  automatic?: boolean;
+  /** What it takes on the engine's disk. */
+  bytes: number;
+  /** The sessions that were forked from it. */
+  forks?: string[];
+}
+
+/** SnapshotCreateParams describes a snapshot to take. */
+export interface SnapshotCreateParams {
+  sessionId: string;
+  /** One line of up to 500 characters, to know it by. */
+  label?: string;
+}
+
+/** SnapshotParams names a snapshot. */
+export interface SnapshotParams {
+  sessionId: string;
+  snapshotId: string;
+}
+
+/** Snapshots are those of one session. */
+export interface Snapshots {
+  snapshots: Snapshot[];
+  totalBytes: number;
+}
+
 /** Status is what a session is doing. */
 export type Status = "creating" | "idle" | "running" | "stopped" | "error";
 
@@ -1007,6 +1197,13 @@ export interface ToolEdit {
   newText: string;
 }
 
+/** TurnChangeParams names a file that a turn changed. */
+export interface TurnChangeParams {
+  sessionId: string;
+  turnId: string;
+  changeId: string;
+}
+
 /** TurnOutcome is how a turn ended. */
 export interface TurnOutcome {
   stopReason: StopReason;
@@ -1032,6 +1229,23 @@ export interface TurnStartParams {
 /** TurnStarted names an accepted turn. */
 export interface TurnStarted {
   turnId: string;
+}
+
+/** TurnSummary is a turn that has ended. */
+export interface TurnSummary {
+  turnId: string;
+  /** The first 200 characters of the prompt. */
+  preview: string;
+  stopReason: StopReason;
+  /** How many files it changed. */
+  files?: number;
+  /** A rewind took it out of the conversation. It can still be read, and rewound to. */
+  abandoned?: boolean;
+}
+
+/** Turns is a list of turns. */
+export interface Turns {
+  turns: TurnSummary[];
 }
 
 /** Usage is what the agent reports about tokens and cost. */
@@ -1120,6 +1334,10 @@ export interface Requests {
   "rpc.discover": { params: Empty; result: unknown };
   /** Lists the slash commands that the session's agent offers now. A session that is not running has none. */
   "session/commands": { params: SessionParams; result: Commands };
+  /** Lists the files that either of two running sessions has changed since its folders were copied. */
+  "session/compare": { params: CompareParams; result: Comparison };
+  /** Gives one file of a comparison: `base` as it was copied, `host` as the first session has it, `box` as the other has it. */
+  "session/compareDiff": { params: CompareChangeParams; result: ChangeDiff };
   /** Makes a session, subscribes the caller, and answers once the box is ready. A create that fails or is cancelled leaves nothing behind. */
   "session/create": { params: CreateParams; result: Session };
   /** Returns what a new session gets if it names nothing. */
@@ -1128,18 +1346,26 @@ export interface Requests {
   "session/delete": { params: DeleteParams; result: Empty };
   /** Returns one page of the transcript, which is empty at the end. A page holds at most 1,000 events and about 1 MiB. */
   "session/events": { params: EventsParams; result: Events };
+  /** Makes a new session from a snapshot or from now, subscribes the caller, and answers once its box is ready. Queued prompts stay behind. */
+  "session/fork": { params: ForkParams; result: Session };
   /** Returns one session. */
   "session/get": { params: SessionParams; result: Session };
   /** Lists every session of this state directory, oldest first. */
   "session/list": { params: ListParams; result: Sessions };
+  /** Gives a session whose container is lost a new one from a snapshot. A workspace that still exists is kept as it is. */
+  "session/rebuild": { params: RebuildParams; result: Session };
   /** Changes the title. */
   "session/rename": { params: RenameParams; result: Session };
   /** Starts a stopped box again and reloads the conversation. If the container is gone, a new one is made around the workspace. */
   "session/resume": { params: SessionParams; result: Session };
+  /** Takes the box back to the end of a turn, or to the start, and appends a `rewind` event. It waits for the running turn, and never touches the user's folders. */
+  "session/rewind": { params: RewindParams; result: Session };
   /** Cancels the running turn and frees all CPU and memory. Files, conversation and queued prompts are kept. */
   "session/stop": { params: SessionParams; result: Session };
   /** Replays the events after `after` through `session/didAppend`, then streams new ones. It replaces an earlier subscription. */
   "session/subscribe": { params: SubscribeParams; result: Empty };
+  /** Returns to what the box held just before the latest rewind that is not undone. Turns since then become abandoned. */
+  "session/undoRewind": { params: SessionParams; result: Session };
   /** Ends a subscription. */
   "session/unsubscribe": { params: SessionParams; result: Empty };
   /** Returns the settings, defaults included. */
@@ -1148,8 +1374,22 @@ export interface Requests {
   "settings/update": { params: SettingsPatch; result: SettingsResult };
   /** Hands accepted creates and prompts to their boxes, and answers `null`. Only `exit` may follow. */
   "shutdown": { params: Empty; result: Empty | null };
+  /** Saves the whole box, once the running turn has ended: installed packages, home and workspace. It needs the box running. */
+  "snapshot/create": { params: SnapshotCreateParams; result: Snapshot };
+  /** Removes a snapshot. Sessions that were forked from it keep working. */
+  "snapshot/delete": { params: SnapshotParams; result: Empty };
+  /** Lists a session's snapshots, oldest first. */
+  "snapshot/list": { params: SessionParams; result: Snapshots };
+  /** Removes what this state directory made and no session refers to any more. */
+  "state/prune": { params: PruneParams; result: Pruned };
   /** Ends the running turn and its command. Queued prompts then start. With no turn to end, `window/showMessage` says so. */
   "turn/cancel": { params: CancelTurnParams; result: Empty };
+  /** Lists every file that a turn changed, once it has ended. It needs the box running. */
+  "turn/changes": { params: TurnParams; result: ChangeList };
+  /** Gives one file that a turn changed: `base` and `host` are the text before it, `box` the text after. It needs the box running. */
+  "turn/diff": { params: TurnChangeParams; result: ChangeDiff };
+  /** Lists the turns that have ended, oldest first: the places to which a session can be rewound. */
+  "turn/list": { params: SessionParams; result: Turns };
   /** Sends a prompt and answers at once. It is queued while another turn runs. */
   "turn/start": { params: TurnStartParams; result: TurnStarted };
   /** Answers once the turn has ended and `session/events` holds all of it. */

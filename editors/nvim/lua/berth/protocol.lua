@@ -101,6 +101,10 @@
 ---@field hunks berth.Hunk[] # In order; their indexes start at 0. A file that is added or deleted is one hunk.
 ---@field binary? boolean
 
+--- ChangeList is a list of changes, by repository and then by path.
+---@class berth.ChangeList
+---@field changes berth.Change[]
+
 --- ChangeParams names a change of a plan.
 ---@class berth.ChangeParams
 ---@field planId string
@@ -120,6 +124,12 @@
 ---@field warnings berth.PullWarning[]
 ---@field commits? berth.HostCommit[] # For a refresh, the folders whose latest commit the box lacks.
 
+--- ChangedFiles is what a turn did to the workspace. Its event comes after the turn's `turnEnd` and before the next turn starts, and only if something changed.
+---@class berth.ChangedFiles
+---@field turnId string
+---@field files berth.Change[] # The first 100. `turn/changes` lists all. `repository` is empty for a file outside the repositories.
+---@field total integer
+
 --- Choice is one value on offer.
 ---@class berth.Choice
 ---@field value string
@@ -136,6 +146,41 @@
 --- Commands are an agent's slash commands.
 ---@class berth.Commands
 ---@field commands berth.SlashCommand[]
+
+--- CompareChangeParams names a file of a comparison.
+---@class berth.CompareChangeParams
+---@field sessionId string
+---@field otherId string
+---@field changeId string
+
+--- CompareParams names two sessions. Their repositories are matched by name.
+---@class berth.CompareParams
+---@field sessionId string
+---@field otherId string
+
+--- ComparedChange is a file that at least one of two sessions changed. Its `action`, `added` and `removed` lead from the first session's version to the other's.
+---@class berth.ComparedChange
+---@field id string # The same for the same file in every plan.
+---@field repository string
+---@field path string # Relative, with `/`. It is for display: a name that is not UTF-8 is still written exactly.
+---@field action berth.ChangeAction
+---@field conflict? boolean # Both sides changed the file. It is kept as it is unless the user decides otherwise.
+---@field mergeable? boolean # A conflict whose edits do not overlap, so that `merge` keeps both.
+---@field blocked? string # Why the change is never written.
+---@field sensitive? boolean # The host may run or obey this file unasked. It only marks.
+---@field binary? boolean # Not compared by line: it holds a NUL, or is over 8 MiB or 500,000 lines.
+---@field unsaved? boolean # The host's side is an unsaved buffer.
+---@field added? integer # Lines added.
+---@field removed? integer # Lines removed.
+---@field renamedFrom? string # The deleted path that this added file resembles. The two remain separate changes.
+---@field mode? berth.FileMode # What the path becomes, if it changes type or is new and no plain file.
+---@field first? berth.ChangeAction # What the first session did to it. Absent if nothing.
+---@field other? berth.ChangeAction # What the other session did to it. Absent if nothing.
+---@field same? boolean # Both have the same content.
+
+--- Comparison is two sessions' changes side by side, by repository and then by path.
+---@class berth.Comparison
+---@field changes berth.ComparedChange[]
 
 --- ConnectParams gives an agent's credential: `apiKey` or `token`.
 ---@class berth.ConnectParams
@@ -232,9 +277,11 @@
 ---@field answer? berth.Answer
 ---@field stopReason? berth.StopReason
 ---@field cause? berth.Cause
+---@field changes? berth.ChangedFiles # For `changes`.
+---@field rewind? berth.Rewind # For `rewind`.
 
 --- EventKind says which fields of an event are set. Clients skip kinds that they do not know.
----@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"turnEnd"
+---@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"turnEnd"|"changes"|"rewind"
 
 --- Events is a page of a transcript.
 ---@class berth.Events
@@ -270,6 +317,16 @@
 ---@class berth.FileParams
 ---@field sessionId string
 ---@field path? string # Absolute, or relative to the workspace root. Absent means the workspace root.
+
+--- ForkParams describes a fork. What it does not name is as in the origin.
+---@class berth.ForkParams
+---@field sessionId string # The origin.
+---@field snapshotId? string # Absent means now, once the running turn has ended. With one, the origin need not be running.
+---@field forkId? string # The new session's id, as `sessionId` of `session/create`.
+---@field title? string
+---@field prompt? string # The first prompt, sent once the box is ready.
+---@field model? string
+---@field agent? string # Another agent is given the transcript, and starts from its own default model and options.
 
 --- Form is a page of settings. A group with no fields is left out.
 ---@class berth.Form
@@ -421,6 +478,21 @@
 ---@field percentage? integer # From 0 to 100, for the current step, where its size is known.
 ---@field cancellable? boolean # Whether `$/cancelRequest` can stop the work.
 
+--- PruneParams says whether to remove.
+---@class berth.PruneParams
+---@field dryRun? boolean # Only list what would be removed.
+
+--- Pruned is what was removed, or would be.
+---@class berth.Pruned
+---@field items berth.PrunedItem[]
+
+--- PrunedItem is one thing that nothing refers to.
+---@class berth.PrunedItem
+---@field kind string # `container`, `volume`, `image` or `baseline`. Later versions may add kinds.
+---@field name string
+---@field bytes? integer # Absent if the size is not known.
+---@field error? string # Why it could not be removed.
+
 --- PullApplyParams says what to take from a plan. A change that is named in any of the fields is selected, and can be named in only one of them, apart from `only` and the two for hunks.
 ---@class berth.PullApplyParams
 ---@field planId string
@@ -532,6 +604,11 @@
 ---@field turnId string
 ---@field preview string # The first 200 characters of the prompt.
 
+--- RebuildParams says what to rebuild from.
+---@class berth.RebuildParams
+---@field sessionId string
+---@field snapshotId? string # Absent means the latest.
+
 --- RenameParams gives a session a new title.
 ---@class berth.RenameParams
 ---@field sessionId string
@@ -596,6 +673,25 @@
 ---@field lines? berth.LineRange # Lines of the box's version, or of the base if the box deleted the file. Absent means the whole file.
 ---@field text string
 
+--- Rewind is a rewind or its undoing. The event's `text` says it in words.
+---@class berth.Rewind
+---@field id string
+---@field turnId? string # The turn to whose end it went. Absent for the start, and for an undo.
+---@field scope berth.RewindScope
+---@field undoes? string # The id of the rewind that this one undoes.
+---@field abandoned? string[] # The turns that the agent no longer remembers. Their events stay; show them dimmed.
+---@field restored? string[] # Turns that were abandoned, and are part of the conversation again.
+
+--- RewindParams says where to go back to. Give either `turnId` or `toStart`.
+---@class berth.RewindParams
+---@field sessionId string
+---@field turnId? string # Go to the end of this turn.
+---@field toStart? boolean # Go to before the first turn.
+---@field scope? berth.RewindScope # Absent means `both`.
+
+--- RewindScope is what a rewind takes back.
+---@alias berth.RewindScope "both"|"files"|"conversation"
+
 --- Root is a directory in the box from which to browse.
 ---@class berth.Root
 ---@field name string
@@ -636,6 +732,12 @@
 ---@field waiting? boolean # Whether the agent waits for an answer to one of `questions`.
 ---@field questions berth.Question[]
 ---@field lastSeq integer # The `seq` of the latest event when this was read.
+---@field snapshots? integer # How many snapshots it has.
+---@field snapshotBytes? integer
+---@field canUndoRewind? boolean # Whether `session/undoRewind` has a rewind to undo.
+---@field canRebuild? boolean # Its container is lost and it has a snapshot: offer `session/rebuild`.
+---@field forkedFrom? string # The session that it was forked from, while that exists.
+---@field parent? string # The session whose agent created it, while that exists.
 
 --- SessionParams names a session.
 ---@class berth.SessionParams
@@ -699,6 +801,31 @@
 ---@field description? string
 ---@field hint? string # What to type after the name.
 
+--- Snapshot is a saved box.
+---@class berth.Snapshot
+---@field snapshotId string
+---@field label? string
+---@field createdAt string # RFC 3339.
+---@field turnId? string # The last turn that had ended.
+---@field automatic? boolean # Taken without being asked for by hand. Only such snapshots are ever removed to make room.
+---@field bytes integer # What it takes on the engine's disk.
+---@field forks? string[] # The sessions that were forked from it.
+
+--- SnapshotCreateParams describes a snapshot to take.
+---@class berth.SnapshotCreateParams
+---@field sessionId string
+---@field label? string # One line of up to 500 characters, to know it by.
+
+--- SnapshotParams names a snapshot.
+---@class berth.SnapshotParams
+---@field sessionId string
+---@field snapshotId string
+
+--- Snapshots are those of one session.
+---@class berth.Snapshots
+---@field snapshots berth.Snapshot[]
+---@field totalBytes integer
+
 --- Status is what a session is doing.
 ---@alias berth.Status "creating"|"idle"|"running"|"stopped"|"error"
 
@@ -730,6 +857,12 @@
 ---@field oldText? string
 ---@field newText string
 
+--- TurnChangeParams names a file that a turn changed.
+---@class berth.TurnChangeParams
+---@field sessionId string
+---@field turnId string
+---@field changeId string
+
 --- TurnOutcome is how a turn ended.
 ---@class berth.TurnOutcome
 ---@field stopReason berth.StopReason
@@ -750,6 +883,18 @@
 --- TurnStarted names an accepted turn.
 ---@class berth.TurnStarted
 ---@field turnId string
+
+--- TurnSummary is a turn that has ended.
+---@class berth.TurnSummary
+---@field turnId string
+---@field preview string # The first 200 characters of the prompt.
+---@field stopReason berth.StopReason
+---@field files? integer # How many files it changed.
+---@field abandoned? boolean # A rewind took it out of the conversation. It can still be read, and rewound to.
+
+--- Turns is a list of turns.
+---@class berth.Turns
+---@field turns berth.TurnSummary[]
 
 --- Usage is what the agent reports about tokens and cost.
 ---@class berth.Usage
@@ -804,6 +949,8 @@
 ---| "repository/retry" # RepositoryParams
 ---| "rpc.discover" # Empty
 ---| "session/commands" # SessionParams
+---| "session/compare" # CompareParams
+---| "session/compareDiff" # CompareChangeParams
 ---| "session/create" # CreateParams
 ---| "session/defaults" # DefaultsParams
 ---| "session/delete" # DeleteParams
@@ -811,17 +958,28 @@
 ---| "session/didChange" # DidChangeParams
 ---| "session/didDelete" # SessionParams
 ---| "session/events" # EventsParams
+---| "session/fork" # ForkParams
 ---| "session/get" # SessionParams
 ---| "session/list" # ListParams
+---| "session/rebuild" # RebuildParams
 ---| "session/rename" # RenameParams
 ---| "session/resume" # SessionParams
+---| "session/rewind" # RewindParams
 ---| "session/stop" # SessionParams
 ---| "session/subscribe" # SubscribeParams
+---| "session/undoRewind" # SessionParams
 ---| "session/unsubscribe" # SessionParams
 ---| "settings/get" # Empty
 ---| "settings/update" # SettingsPatch
 ---| "shutdown" # Empty
+---| "snapshot/create" # SnapshotCreateParams
+---| "snapshot/delete" # SnapshotParams
+---| "snapshot/list" # SessionParams
+---| "state/prune" # PruneParams
 ---| "turn/cancel" # CancelTurnParams
+---| "turn/changes" # TurnParams
+---| "turn/diff" # TurnChangeParams
+---| "turn/list" # SessionParams
 ---| "turn/start" # TurnStartParams
 ---| "turn/wait" # TurnParams
 ---| "window/showMessage" # ShowMessageParams
