@@ -65,7 +65,7 @@ func startProcess(config Config) (*process, error) {
 	go func() {
 		p.exit = cmd.Wait()
 		// What it leaves behind would hold the pipe open and hide its death.
-		workspace.KillTree(p.pid)
+		workspace.Kill(cmd)
 		close(p.exited)
 		time.AfterFunc(exitPatience, func() { _ = stdout.Close() })
 	}()

@@ -97,7 +97,7 @@ func (a *Agent) permit(request sdk.RequestPermissionRequest) sdk.RequestPermissi
 	}
 	answer, err := a.ask(schema.Question{
 		Title:  cmp.Or(orEmpty(request.ToolCall.Title.Ptr()), known.Title, "The agent asks for your approval"),
-		Detail: contentText(orEmpty(request.ToolCall.Content.Ptr())),
+		Detail: cmp.Or(contentText(orEmpty(request.ToolCall.Content.Ptr())), planIn(orEmpty(request.ToolCall.RawInput.Ptr())), known.Output),
 		Fields: []schema.QuestionField{field},
 	})
 	switch reject := byKind[sdk.PermissionOptionKindRejectOnce]; {
@@ -108,6 +108,13 @@ func (a *Agent) permit(request sdk.RequestPermissionRequest) sdk.RequestPermissi
 	default:
 		return sdk.NewRequestPermissionOutcomeCancelled()
 	}
+}
+
+// planIn reads the plan to approve from a tool's input, where Claude puts it.
+func planIn(input json.RawMessage) string {
+	var tool struct{ Plan string }
+	_ = json.Unmarshal(input, &tool)
+	return tool.Plan
 }
 
 // form is an elicitation: a flat JSON schema. One struct reads every type of property, where the SDK has six.

@@ -140,6 +140,11 @@ func (a *Agent) toolEvent(patch toolPatch) schema.Event {
 		output = string(patch.output)
 	}
 	call.Output = clip(output, maxOutput)
+	// A plan may come ahead of the request to approve it, and not in it.
+	if kept := a.tools[id]; call.Kind == string(sdk.ToolKindSwitchMode) {
+		kept.Output = cmp.Or(call.Output, known.Output)
+		a.tools[id] = kept
+	}
 	for _, location := range first(patch.locations, maxItems) {
 		call.Paths = append(call.Paths, clip(location.Path, maxLabel))
 	}

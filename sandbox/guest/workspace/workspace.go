@@ -3,6 +3,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/rand"
 	"os"
 	"os/exec"
 	"slices"
@@ -34,15 +35,26 @@ func (w *Workspace) Command(ctx context.Context, dir, program string, args ...st
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir = dir
 	w.mu.Lock()
-	cmd.Env = append(slices.Clone(w.env), "HOME="+w.Home)
+	cmd.Env = append(slices.Clone(w.env), "HOME="+w.Home, markVariable+rand.Text())
 	w.mu.Unlock()
 	w.runAsAgent(cmd)
 	cmd.Cancel = func() error {
-		KillTree(cmd.Process.Pid)
+		Kill(cmd)
 		return nil
 	}
 	cmd.WaitDelay = 2 * time.Second
 	return cmd
+}
+
+// markVariable gives each command, and all that it starts, a value of its own.
+const markVariable = "BERTH_PROCESS_TREE="
+
+// Kill ends a started Command and all that it started, daemons included. The command itself may have exited.
+func Kill(cmd *exec.Cmd) {
+	KillTree(cmd.Process.Pid)
+	for _, id := range marked(cmd) {
+		KillTree(id)
+	}
 }
 
 // Own gives a file, directory or link that the guest made to the agent.
