@@ -187,7 +187,7 @@ func describeSession(view sandbox.View) schema.Session {
 	session := schema.Session{
 		ID: view.ID, Title: view.Title, Status: view.Status, Error: view.Error,
 		Agent: config.Agent, Environment: config.Environment, WorkspaceRoot: view.WorkspaceRoot, Repositories: view.Repositories,
-		CreatedAt: schema.FormatTime(view.Created), Model: config.Model, Instructions: config.Instructions, GitAuthor: config.GitAuthor,
+		CreatedAt: schema.FormatTime(view.Created), Model: config.Model, Options: config.Options, Instructions: config.Instructions, GitAuthor: config.GitAuthor,
 		Waiting: len(view.Questions) > 0, Questions: view.Questions, LastSeq: view.LastSeq,
 	}
 	for _, turn := range view.OpenTurns {

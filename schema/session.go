@@ -99,10 +99,13 @@ type Session struct {
 	WorkspaceRoot string       `json:"workspaceRoot"`
 	Repositories  []Repository `json:"repositories"`
 	// RFC 3339.
-	CreatedAt    string     `json:"createdAt"`
-	Model        string     `json:"model,omitempty"`
-	Instructions string     `json:"instructions,omitempty"`
-	GitAuthor    *GitAuthor `json:"gitAuthor,omitempty"`
+	CreatedAt string `json:"createdAt"`
+	// Absent lets the agent decide. It is changed by saving `model` in the `session` form.
+	Model string `json:"model,omitempty"`
+	// The agent's options that the user has set, by id. Each is changed by saving `options.ID` in the `session` form.
+	Options      map[string]string `json:"options,omitempty"`
+	Instructions string            `json:"instructions,omitempty"`
+	GitAuthor    *GitAuthor        `json:"gitAuthor,omitempty"`
 	// The turn that is running.
 	TurnID string `json:"turnId,omitempty"`
 	// Prompts that have not started, in order.
