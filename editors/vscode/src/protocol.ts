@@ -6,8 +6,16 @@ export const protocolVersion = 1;
 export interface Agent {
   id: string;
   name: string;
+  /** The version that a new session gets. Absent for an agent that Berth does not install. */
+  version?: string;
   /** Whether it has a credential or needs none. */
   connected: boolean;
+  /** Absent if it has no credential. */
+  connection?: Connection;
+  /** The ways to connect it, the most usual first. Empty for an agent that needs no credential. */
+  connectMethods: ConnectMethod[];
+  /** What the user should know before connecting, such as that this agent's credential has to enter the box. */
+  warning?: string;
   models: Choice[];
   options: AgentOption[];
 }
@@ -256,16 +264,64 @@ export interface Comparison {
   changes: ComparedChange[];
 }
 
-/** ConnectParams gives an agent's credential: `apiKey` or `token`. */
+/** ConnectField is one value that a way to connect needs. */
+export interface ConnectField {
+  /** The name of a string parameter of `agent/connect`. */
+  key: string;
+  label: string;
+  description?: string;
+  /** Hide it while it is typed, and keep it out of any history. */
+  secret?: boolean;
+  required?: boolean;
+  /** What to prefill. */
+  default?: string;
+  /** If there are any, the value is one of them. */
+  choices?: Choice[];
+}
+
+/** ConnectMethod is one way to connect an agent. A client shows the description, asks for the fields in order, and sends each value that is not empty to `agent/connect` under its field's key. */
+export interface ConnectMethod {
+  /** `apiKey`, `token`, `loginFile` or `variable`. Later versions may add others. */
+  id: string;
+  name: string;
+  /** What the user does to get the credential, in plain text. */
+  description: string;
+  /** A program and its arguments that print the credential. A client may offer to run it in a terminal on the user's machine. */
+  command?: string[];
+  /** A page on which the credential is made. */
+  url?: string;
+  fields: ConnectField[];
+}
+
+/** ConnectParams gives an agent's credential: one of `apiKey`, `token`, `loginFile` and `variable`. */
 export interface ConnectParams {
   agent: string;
   apiKey?: string;
   /** A subscription token, as `claude setup-token` prints. */
   token?: string;
+  /** The login file of the agent's own CLI: an absolute path, or one that starts with `~/`. Berth keeps only the path. It rereads the file, and never writes to it or refreshes its tokens. */
+  loginFile?: string;
+  /** The name of a variable in the server's environment. Its value is read now, and stored like a key or token. */
+  variable?: string;
+  /** Whose key it is, for an agent that works with several providers. Absent means the first. */
+  provider?: string;
   /** In place of the provider's own address. A loopback address means the user's machine. */
   baseUrl?: string;
+  /** The names of the models at `baseUrl`, separated by commas, for an agent that cannot find them itself. */
+  models?: string;
   /** Never store it. This server keeps it in memory, and lends it to the gate of a session that it creates or prompts while that has a turn to run. Without `baseUrl` it goes to the stored credential's address, if there is one. */
   transient?: boolean;
+}
+
+/** Connection describes a credential without giving it away. */
+export interface Connection {
+  /** The id of a `ConnectMethod`. */
+  method: string;
+  /** One line for people, such as "API key for Anthropic, in the keychain". */
+  summary: string;
+  baseUrl?: string;
+  /** Why it cannot be used now, and what to do. `connected` is false then. */
+  problem?: string;
 }
 
 /** CreateParams describes a new session. */
@@ -1006,7 +1062,10 @@ export interface Session {
   repositories: Repository[];
   /** RFC 3339. */
   createdAt: string;
+  /** Absent lets the agent decide. It is changed by saving `model` in the `session` form. */
   model?: string;
+  /** The agent's options that the user has set, by id. Each is changed by saving `options.ID` in the `session` form. */
+  options?: Record<string, string>;
   instructions?: string;
   gitAuthor?: GitAuthor;
   /** The turn that is running. */
@@ -1045,11 +1104,17 @@ export interface Sessions {
 export interface Settings {
   /** Absent means the author in the host's git configuration. */
   gitAuthor?: GitAuthor;
-  /** Standing instructions for the agent. */
+  /** Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git. */
   instructions?: string;
   limits?: Limits;
   /** Other ACP agents, by id. */
   agents?: Record<string, CustomAgent>;
+  /** Versions of built-in agents, by id, in place of the pinned ones. A session takes its version when its box starts. */
+  agentVersions?: Record<string, string>;
+  /** The aliases or model names that Claude Code offers. A change reaches running sessions too. */
+  claudeModels?: string[];
+  /** Copy the user's own instructions, skills and commands for the agent into the box. */
+  carryAgentFiles?: boolean;
 }
 
 /** SettingsPatch changes the settings. */

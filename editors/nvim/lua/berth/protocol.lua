@@ -5,7 +5,11 @@
 ---@class berth.Agent
 ---@field id string
 ---@field name string
+---@field version? string # The version that a new session gets. Absent for an agent that Berth does not install.
 ---@field connected boolean # Whether it has a credential or needs none.
+---@field connection? berth.Connection # Absent if it has no credential.
+---@field connectMethods berth.ConnectMethod[] # The ways to connect it, the most usual first. Empty for an agent that needs no credential.
+---@field warning? string # What the user should know before connecting, such as that this agent's credential has to enter the box.
 ---@field models berth.Choice[]
 ---@field options berth.AgentOption[]
 
@@ -182,13 +186,43 @@
 ---@class berth.Comparison
 ---@field changes berth.ComparedChange[]
 
---- ConnectParams gives an agent's credential: `apiKey` or `token`.
+--- ConnectField is one value that a way to connect needs.
+---@class berth.ConnectField
+---@field key string # The name of a string parameter of `agent/connect`.
+---@field label string
+---@field description? string
+---@field secret? boolean # Hide it while it is typed, and keep it out of any history.
+---@field required? boolean
+---@field default? string # What to prefill.
+---@field choices? berth.Choice[] # If there are any, the value is one of them.
+
+--- ConnectMethod is one way to connect an agent. A client shows the description, asks for the fields in order, and sends each value that is not empty to `agent/connect` under its field's key.
+---@class berth.ConnectMethod
+---@field id string # `apiKey`, `token`, `loginFile` or `variable`. Later versions may add others.
+---@field name string
+---@field description string # What the user does to get the credential, in plain text.
+---@field command? string[] # A program and its arguments that print the credential. A client may offer to run it in a terminal on the user's machine.
+---@field url? string # A page on which the credential is made.
+---@field fields berth.ConnectField[]
+
+--- ConnectParams gives an agent's credential: one of `apiKey`, `token`, `loginFile` and `variable`.
 ---@class berth.ConnectParams
 ---@field agent string
 ---@field apiKey? string
 ---@field token? string # A subscription token, as `claude setup-token` prints.
+---@field loginFile? string # The login file of the agent's own CLI: an absolute path, or one that starts with `~/`. Berth keeps only the path. It rereads the file, and never writes to it or refreshes its tokens.
+---@field variable? string # The name of a variable in the server's environment. Its value is read now, and stored like a key or token.
+---@field provider? string # Whose key it is, for an agent that works with several providers. Absent means the first.
 ---@field baseUrl? string # In place of the provider's own address. A loopback address means the user's machine.
+---@field models? string # The names of the models at `baseUrl`, separated by commas, for an agent that cannot find them itself.
 ---@field transient? boolean # Never store it. This server keeps it in memory, and lends it to the gate of a session that it creates or prompts while that has a turn to run. Without `baseUrl` it goes to the stored credential's address, if there is one.
+
+--- Connection describes a credential without giving it away.
+---@class berth.Connection
+---@field method string # The id of a `ConnectMethod`.
+---@field summary string # One line for people, such as "API key for Anthropic, in the keychain".
+---@field baseUrl? string
+---@field problem? string # Why it cannot be used now, and what to do. `connected` is false then.
 
 --- CreateParams describes a new session.
 ---@class berth.CreateParams
@@ -724,7 +758,8 @@
 ---@field workspaceRoot string # The agent's working directory, as the box reports it. Empty until the box has started.
 ---@field repositories berth.Repository[]
 ---@field createdAt string # RFC 3339.
----@field model? string
+---@field model? string # Absent lets the agent decide. It is changed by saving `model` in the `session` form.
+---@field options? table<string, string> # The agent's options that the user has set, by id. Each is changed by saving `options.ID` in the `session` form.
 ---@field instructions? string
 ---@field gitAuthor? berth.GitAuthor
 ---@field turnId? string # The turn that is running.
@@ -750,9 +785,12 @@
 --- Settings are the user's defaults for new sessions.
 ---@class berth.Settings
 ---@field gitAuthor? berth.GitAuthor # Absent means the author in the host's git configuration.
----@field instructions? string # Standing instructions for the agent.
+---@field instructions? string # Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 ---@field limits? berth.Limits
 ---@field agents? table<string, berth.CustomAgent> # Other ACP agents, by id.
+---@field agentVersions? table<string, string> # Versions of built-in agents, by id, in place of the pinned ones. A session takes its version when its box starts.
+---@field claudeModels? string[] # The aliases or model names that Claude Code offers. A change reaches running sessions too.
+---@field carryAgentFiles? boolean # Copy the user's own instructions, skills and commands for the agent into the box.
 
 --- SettingsPatch changes the settings.
 ---@class berth.SettingsPatch
