@@ -74,6 +74,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		launch := agent.Launch(agents.Setting{
 			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
 			CredentialKind: gate.Labels[link.ModelRoute], Instructions: session.Config.Instructions,
+			MCPServers: []link.MCPServer{link.BuiltInServer(link.BerthTools)},
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		return link.GuestConfig{Agent: launch, GitAuthor: session.Config.GitAuthor, ExtraCAs: extraCAs}

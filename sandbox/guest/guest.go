@@ -14,6 +14,7 @@ import (
 	"example.com/berth/sandbox/guest/files"
 	"example.com/berth/sandbox/guest/journal"
 	"example.com/berth/sandbox/guest/reader"
+	"example.com/berth/sandbox/guest/tools"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -40,6 +41,7 @@ type guest struct {
 	agent     *supervisor
 	queue     *queue
 	servers   link.Servers
+	tools     *tools.Host
 	exit      func()
 }
 
@@ -53,6 +55,9 @@ func Run(ctx context.Context, places Places) error {
 	}
 	defer g.journal.Close()
 	if err := relayToGate(ctx, places.GateSocket); err != nil {
+		return err
+	}
+	if err := g.serveTools(ctx); err != nil {
 		return err
 	}
 	control, err := link.Listen(ctx, places.ControlSocket)
@@ -81,12 +86,15 @@ func newGuest(places Places, exit func()) (*guest, error) {
 	if g.journal, err = journal.Open(filepath.Join(places.StateDir, "journal")); err != nil {
 		return nil, err
 	}
+	if g.tools, err = tools.NewHost(g.workspace); err != nil {
+		return nil, err
+	}
 	g.memory = loadMemory(filepath.Join(places.StateDir, "memory.json"))
 	recap := &recap{path: filepath.Join(places.StateDir, "recap")}
 	recorder := &recorder{journal: g.journal}
 	g.questions = &questions{recorder: recorder}
 	g.agent = newSupervisor(g.workspace, recorder, g.questions, g.memory, recap)
-	g.queue = &queue{recorder: recorder, memory: g.memory, run: g.agent.runTurn}
+	g.queue = &queue{recorder: recorder, memory: g.memory, run: g.runTurn}
 	return g, nil
 }
 

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -25,7 +26,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal kills the process.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Main(ctx, version, serveCommand(),
+	os.Exit(cli.Main(ctx, version, serveCommand(), toolsCommand(),
 		inBox(link.GuestCommand, 5, func(args []string) error {
 			return guest.Run(ctx, guest.Places{Box: args[0], WorkspaceRoot: args[1], StateDir: args[2], ControlSocket: args[3], GateSocket: args[4]})
 		}),
@@ -46,6 +47,19 @@ func serveCommand() *cobra.Command {
 	}
 	command.Flags().Bool("stdio", false, "accepted because editors pass it; there is no other transport")
 	return command
+}
+
+// toolsCommand is started by agents, some of which pass on none of the box's environment.
+func toolsCommand() *cobra.Command {
+	return &cobra.Command{Use: link.ToolsCommand, Hidden: true, Args: cobra.ExactArgs(1), RunE: func(_ *cobra.Command, args []string) error {
+		socket := link.ToolsSocket(args[0])
+		if _, err := os.Stat(socket); err != nil {
+			return fmt.Errorf("this command runs only in a box that serves these tools: %w", err)
+		}
+		// An agent ends its servers with a signal, which would otherwise only cancel a context.
+		signal.Reset()
+		return link.Attach(socket, os.Stdin, os.Stdout)
+	}}
 }
 
 // inBox makes a command that only a runtime starts.
