@@ -28,6 +28,7 @@ const (
 	EventUsage    EventKind = "usage"
 	EventQuestion EventKind = "question"
 	EventAnswer   EventKind = "answer"
+	EventMedia    EventKind = "media"
 	EventTurnEnd  EventKind = "turnEnd"
 )
 
@@ -39,7 +40,7 @@ type Event struct {
 	Time   string    `json:"time"`
 	TurnID string    `json:"turnId,omitempty"`
 	Kind   EventKind `json:"kind"`
-	// For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words.
+	// For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words; for `media` a caption.
 	Text string `json:"text,omitempty"`
 	// For `prompt`, a label for each attachment.
 	Attached []string  `json:"attached,omitempty"`
@@ -49,6 +50,7 @@ type Event struct {
 	Usage      *Usage     `json:"usage,omitempty"`
 	Question   *Question  `json:"question,omitempty"`
 	Answer     *Answer    `json:"answer,omitempty"`
+	Media      *Media     `json:"media,omitempty"`
 	StopReason StopReason `json:"stopReason,omitempty"`
 	Cause      Cause      `json:"cause,omitempty"`
 	// For `changes`.
@@ -93,6 +95,15 @@ type ToolEdit struct {
 	Path    string `json:"path"`
 	OldText string `json:"oldText,omitempty"`
 	NewText string `json:"newText"`
+}
+
+// Media names an image or a video in the box. Fetch it with `file/read`, which needs the box running;
+// show the path if that fails. Its bytes come from the box: give them only to an image or video decoder.
+type Media struct {
+	// Absolute.
+	Path string `json:"path"`
+	// Such as `image/png` or `video/webm`.
+	MimeType string `json:"mimeType"`
 }
 
 // PlanStep is one step of the agent's plan.

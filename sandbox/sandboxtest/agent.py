@@ -4,6 +4,7 @@ A prompt that ends in a JSON list between << and >> is a script, and each item i
   {"text": "..."} or {"thought": "..."}      says it; "repeat" sends it that many times
   {"update": {...}}                          sends any session update
   {"sh": "..."}                              runs a command as a tool call
+  {"tool": NAME, "input": {...}}             calls a tool of the MCP server "server" (berth), then says its result as a JSON line
   {"request": METHOD, "params": {...}}       asks the client, then says its result as JSON
   {"hang": true}                             waits for a cancel
   {"exit": N}, {"error": {...}}, {"stop": REASON}     end the process or the turn
@@ -21,6 +22,7 @@ import uuid
 HISTORY = os.path.expanduser("~/.scripted-agent")
 prompts, replies, cancelled, writing = queue.Queue(), queue.Queue(), threading.Event(), threading.Lock()
 chosen = {"model": "small", "effort": "low"}
+mcp_specs, mcp_servers = {}, {}
 
 
 def send(**message):
@@ -56,6 +58,23 @@ def run_tool(session, command):
            content=[{"type": "content", "content": {"type": "text", "text": done.stdout + done.stderr}}])
 
 
+def mcp_request(server, method, params):
+    print(json.dumps({"jsonrpc": "2.0", "id": uuid.uuid4().hex, "method": method, "params": params}), file=server.stdin, flush=True)
+    reply = next(m for m in map(json.loads, server.stdout) if "method" not in m)
+    return reply.get("result") or {"isError": True, "content": [{"type": "text", "text": reply["error"]["message"]}]}
+
+
+def call_tool(name, tool, arguments):
+    if name not in mcp_servers:
+        spec = mcp_specs[name]
+        env = {**os.environ, **{v["name"]: v["value"] for v in spec.get("env") or []}}
+        server = subprocess.Popen([spec["command"], *spec["args"]], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        mcp_request(server, "initialize", {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "scripted", "version": "1"}})
+        print(json.dumps({"jsonrpc": "2.0", "method": "notifications/initialized"}), file=server.stdin, flush=True)
+        mcp_servers[name] = server
+    return mcp_request(mcp_servers[name], "tools/call", {"name": tool, "arguments": arguments})
+
+
 def turn(session, blocks):
     os.makedirs(HISTORY, exist_ok=True)
     with open(f"{HISTORY}/{session}", "a") as log:
@@ -71,6 +90,8 @@ def turn(session, blocks):
             update(session, **step["update"])
         elif "sh" in step:
             run_tool(session, step["sh"])
+        elif "tool" in step:
+            say(session, json.dumps(call_tool(step.get("server", "berth"), step["tool"], step.get("input") or {})) + "\n")
         elif "request" in step:
             send(id=uuid.uuid4().hex, method=step["request"], params={"sessionId": session, **step["params"]})
             say(session, json.dumps(replies.get(), sort_keys=True))
@@ -98,6 +119,7 @@ def answer(method, params):
         next(c for o in options() for c in o["options"] if (o["id"], c["value"]) == (params["configId"], params["value"]))
         chosen[params["configId"]] = params["value"]
         return {"configOptions": options()}
+    mcp_specs.update({spec["name"]: spec for spec in params.get("mcpServers", [])})
     session = params.get("sessionId") or uuid.uuid4().hex
     for _ in history(session) if method == "session/load" else []:
         say(session, "replayed")
