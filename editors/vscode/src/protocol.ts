@@ -434,7 +434,7 @@ export interface Event {
   time: string;
   turnId?: string;
   kind: EventKind;
-  /** For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words. */
+  /** For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words; for `media` a caption. */
   text?: string;
   /** For `prompt`, a label for each attachment. */
   attached?: string[];
@@ -444,6 +444,7 @@ export interface Event {
   usage?: Usage;
   question?: Question;
   answer?: Answer;
+  media?: Media;
   stopReason?: StopReason;
   cause?: Cause;
   /** For `changes`. */
@@ -453,7 +454,7 @@ export interface Event {
 }
 
 /** EventKind says which fields of an event are set. Clients skip kinds that they do not know. */
-export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "turnEnd" | "changes" | "rewind";
+export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "media" | "turnEnd" | "changes" | "rewind";
 
 /** Events is a page of a transcript. */
 export interface Events {
@@ -643,6 +644,14 @@ export interface Location {
 export interface Matches {
   /** Relative to the workspace root, which is the agent's working directory. */
   paths: string[];
+}
+
+/** Media names an image or a video in the box. Fetch it with `file/read`, which needs the box running; show the path if that fails. Its bytes come from the box: give them only to an image or video decoder. */
+export interface Media {
+  /** Absolute. */
+  path: string;
+  /** Such as `image/png` or `video/webm`. */
+  mimeType: string;
 }
 
 /** MessageAction is one choice. */

@@ -302,20 +302,21 @@
 ---@field time string # RFC 3339.
 ---@field turnId? string
 ---@field kind berth.EventKind
----@field text? string # For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words.
+---@field text? string # For `prompt` and `notice` all of it; for `text` and `thought` the next piece; for `turnEnd` the cause in words; for `media` a caption.
 ---@field attached? string[] # For `prompt`, a label for each attachment.
 ---@field tool? berth.ToolCall
 ---@field plan? berth.PlanStep[] # The agent's whole plan, replacing the one before.
 ---@field usage? berth.Usage
 ---@field question? berth.Question
 ---@field answer? berth.Answer
+---@field media? berth.Media
 ---@field stopReason? berth.StopReason
 ---@field cause? berth.Cause
 ---@field changes? berth.ChangedFiles # For `changes`.
 ---@field rewind? berth.Rewind # For `rewind`.
 
 --- EventKind says which fields of an event are set. Clients skip kinds that they do not know.
----@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"turnEnd"|"changes"|"rewind"
+---@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"media"|"turnEnd"|"changes"|"rewind"
 
 --- Events is a page of a transcript.
 ---@class berth.Events
@@ -456,6 +457,11 @@
 --- Matches are the files found.
 ---@class berth.Matches
 ---@field paths string[] # Relative to the workspace root, which is the agent's working directory.
+
+--- Media names an image or a video in the box. Fetch it with `file/read`, which needs the box running; show the path if that fails. Its bytes come from the box: give them only to an image or video decoder.
+---@class berth.Media
+---@field path string # Absolute.
+---@field mimeType string # Such as `image/png` or `video/webm`.
 
 --- MessageAction is one choice.
 ---@class berth.MessageAction
