@@ -46,7 +46,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 		a.lsCommand(), a.renameCommand(), a.stopCommand(), a.resumeCommand(), a.rmCommand(),
 		a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
 	)
-	root.AddCommand(a.repoCommand())
+	root.AddCommand(a.configCommand(), a.repoCommand())
 	root.AddCommand(extra...)
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +18,7 @@ type runFlags struct {
 	create       schema.CreateParams
 	repositories repositoryFlags
 	options      []string
+	settings     []string
 	instructions string
 	author       string
 	pull, remove bool
@@ -56,6 +56,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVarP(&f.create.Agent, "agent", "a", "", "the agent (default: the last one used, never shell)")
 	flags.StringVarP(&f.create.Model, "model", "m", "", "the agent's model")
 	flags.StringArrayVar(&f.options, "option", nil, "another option of the agent, as `id=value`")
+	flags.StringArrayVar(&f.settings, "set", nil, "a setting for this session alone, as `key=value`; see berth config")
 	flags.StringVar(&f.instructions, "instructions", "", "standing instructions for the agent")
 	flags.StringVar(&f.author, "author", "", "the git author, as \"Name <email>\"")
 	flags.StringVar(&f.create.Title, "title", "", "the session's title (default: the start of the prompt)")
@@ -72,12 +73,15 @@ func (a *app) runCommand() *cobra.Command {
 func (f *runFlags) params() (schema.CreateParams, error) {
 	params := f.create
 	params.Repositories = f.repositories.sources()
+	options, err := pairs("option", f.options)
+	if err == nil {
+		params.Settings, err = pairs("set", f.settings)
+	}
+	if err != nil {
+		return params, err
+	}
 	params.Options = schema.Object{}
-	for _, option := range f.options {
-		id, value, ok := strings.Cut(option, "=")
-		if !ok {
-			return params, usage("--option takes id=value, not %q", option)
-		}
+	for id, value := range options {
 		params.Options[id] = value
 	}
 	if f.author != "" {

@@ -125,3 +125,16 @@ func TestAnyMethodCanBeCalledAndAKeyConnected(t *testing.T) {
 	w.succeed(w.Berth("", "disconnect"))
 	lacks(t, w.Tree(w.State)["secrets.json"], madeUpKey)
 }
+
+func TestSettingsAreChangedGloballyAndForOneSession(t *testing.T) {
+	w := parallelWorld(t)
+	app := w.Repo("app", nil)
+	equal(t, w.succeed(w.Berth(app, "config", "limits.memoryMb", "512")), "512\n")
+	contains(t, w.Berth(app, "config", "limits.memoryMb", "lots").Stderr, "must be a number")
+	w.succeed(w.Berth(app, "run", "--agent", "shell", "--id", "own", "--set", "limits.processes=300", "true"))
+	equal(t, w.succeed(w.Berth(app, "config", "-s", "own", "limits.processes")), "300\n")
+	equal(t, w.succeed(w.Berth(app, "config", "-s", "own", "limits.memoryMb")), "512\n")
+	contains(t, w.Berth(app, "config", "-s", "own", "limits.memoryMb", "600").Stderr, "fixed once a session exists")
+	equal(t, w.succeed(w.Berth(app, "config", "limits.processes")), "4096\n")
+	equal(t, w.succeed(w.Berth(app, "config", "limits.memoryMb", "")), "4096\n")
+}
