@@ -43,14 +43,18 @@ func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.F
 }
 
 func (h *Handlers) saveForm(ctx context.Context, params schema.SaveFormParams) (schema.Form, error) {
+	global, err := h.sandbox.Home.Settings()
+	if err != nil {
+		return schema.Form{}, err
+	}
 	form, err := h.form(ctx, params.FormParams)
 	switch {
 	case err != nil:
 	case params.Form == schema.FormSession:
-		err = h.changeSession(ctx, params.SessionID, form, params.Values)
+		err = h.changeSession(ctx, params.SessionID, global, form, params.Values)
 	case params.Form == schema.FormSettings:
 		var patch map[string]any
-		if patch, err = forms.Patch(params.Values); err == nil {
+		if patch, err = forms.Patch(global, params.Values); err == nil {
 			_, err = h.sandbox.Home.UpdateSettings(ctx, patch)
 		}
 	default:
@@ -62,10 +66,10 @@ func (h *Handlers) saveForm(ctx context.Context, params schema.SaveFormParams) (
 	return h.form(ctx, params.FormParams)
 }
 
-func (h *Handlers) changeSession(ctx context.Context, id string, form schema.Form, values map[string]string) error {
+func (h *Handlers) changeSession(ctx context.Context, id string, global schema.Settings, form schema.Form, values map[string]string) error {
 	var changes []string
 	err := h.sandbox.Store.ChangeConfig(ctx, id, func(config *store.Config) (err error) {
-		changes, err = forms.Change(config, form, values)
+		changes, err = forms.Change(config, global, form, values)
 		return err
 	})
 	if err != nil || len(changes) == 0 {

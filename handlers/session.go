@@ -1,8 +1,10 @@
 package handlers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -188,7 +190,8 @@ func describeSession(view sandbox.View) schema.Session {
 		ID: view.ID, Title: view.Title, Status: view.Status, Error: view.Error,
 		Agent: config.Agent, Environment: config.Environment, WorkspaceRoot: view.WorkspaceRoot, Repositories: view.Repositories,
 		CreatedAt: schema.FormatTime(view.Created), Model: config.Model, Options: config.Options, Instructions: config.Instructions, GitAuthor: config.GitAuthor,
-		Waiting: len(view.Questions) > 0, Questions: view.Questions, LastSeq: view.LastSeq,
+		Waiting:   slices.ContainsFunc(view.Questions, func(q schema.Question) bool { return !q.Optional }),
+		Questions: view.Questions, LastSeq: view.LastSeq, Network: cmp.Or(config.Network.Policy, schema.NetworkPublic),
 	}
 	for _, turn := range view.OpenTurns {
 		if turn.State == store.Running {

@@ -123,7 +123,7 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 		Agent: agent.ID, Command: agent.Command, Environment: environment.ID(), Engine: environment.Address(),
 		Model: request.Model, Options: request.Options, Settings: defaults,
 	}
-	config.Agents = nil
+	config.Agents, config.Connectors, config.MCPServers = nil, nil, nil
 	config.Instructions = *cmp.Or(request.Instructions, &defaults.Instructions)
 	config.GitAuthor = cmp.Or(request.GitAuthor, defaults.GitAuthor)
 	if config.GitAuthor == nil {

@@ -106,6 +106,8 @@ type Session struct {
 	Options      map[string]string `json:"options,omitempty"`
 	Instructions string            `json:"instructions,omitempty"`
 	GitAuthor    *GitAuthor        `json:"gitAuthor,omitempty"`
+	// Mark `direct` as less isolated wherever the session is shown.
+	Network NetworkPolicy `json:"network,omitempty"`
 	// The turn that is running.
 	TurnID string `json:"turnId,omitempty"`
 	// Prompts that have not started, in order.

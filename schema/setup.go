@@ -66,6 +66,15 @@ type Settings struct {
 	Limits       Limits `json:"limits,omitzero"`
 	// Other ACP agents, by id.
 	Agents map[string]CustomAgent `json:"agents,omitempty"`
+
+	Network NetworkSettings `json:"network,omitzero"`
+	// By name. `connector/connect` adds one with its token.
+	Connectors map[string]ConnectorSettings `json:"connectors,omitempty"`
+	// By name. `mcp/add` and `mcp/import` add them and keep their secrets apart.
+	MCPServers map[string]MCPServerSettings `json:"mcpServers,omitempty"`
+	Enabled    Switches                     `json:"enabled,omitzero"`
+	// Record each model call, for `llm/list`.
+	InspectLLM bool `json:"inspectLlm,omitempty"`
 	// Versions of built-in agents, by id, in place of the pinned ones. A session takes its version when its box starts.
 	AgentVersions map[string]string `json:"agentVersions,omitempty"`
 	// The aliases or model names that Claude Code offers. A change reaches running sessions too.

@@ -120,6 +120,8 @@ type Question struct {
 	// Markdown, such as the plan to approve.
 	Detail string          `json:"detail,omitempty"`
 	Fields []QuestionField `json:"fields"`
+	// Nothing waits for the answer, and the question stays open after its turn. A refused connection raises such a question.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them.

@@ -52,6 +52,7 @@ var table = []setting{
 		description: "How many processes and threads the box may have at one time.",
 		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.Processes, 10) },
 	},
+	networkPolicy, allowedHosts, inspectLLM,
 	{
 		group: agentGroup, key: "instructions", label: "Standing instructions", kind: schema.FieldText, multiline: true,
 		description: "Given to the agent along with Berth's description of the box. A session keeps those that it started with.",

@@ -28,7 +28,7 @@ func (b builder) form(title string) schema.Form {
 // Global is the form of the settings.
 func Global(now schema.Settings) schema.Form {
 	fields := builder{}
-	for _, setting := range table {
+	for _, setting := range rows(now) {
 		fields.add(setting.group, setting.field(now, settings.WithDefaults(schema.Settings{})))
 	}
 	return fields.form("Settings")
@@ -37,7 +37,7 @@ func Global(now schema.Settings) schema.Form {
 // NewSession is the form of what one new session may have differently.
 func NewSession(global schema.Settings) schema.Form {
 	fields := builder{}
-	for _, setting := range table {
+	for _, setting := range rows(global) {
 		if !setting.notAdvanced && !setting.globalOnly {
 			fields.add(setting.group, setting.field(global, global))
 		}
@@ -46,8 +46,8 @@ func NewSession(global schema.Settings) schema.Form {
 }
 
 // Patch turns entered values into a JSON merge patch of the settings.
-func Patch(values map[string]string) (map[string]any, error) {
-	patch := map[string]any{}
+func Patch(global schema.Settings, values map[string]string) (map[string]any, error) {
+	patch, table := map[string]any{}, rows(global)
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		i := slices.IndexFunc(table, func(s setting) bool { return s.key == key })
 		if i < 0 {
@@ -72,7 +72,7 @@ func Patch(values map[string]string) (map[string]any, error) {
 // Override is the settings for one session. An emptied text is empty; any other emptied field is the global one.
 func Override(global schema.Settings, values map[string]string) (schema.Settings, error) {
 	values = maps.Clone(values)
-	for _, setting := range table {
+	for _, setting := range rows(global) {
 		if setting.kind != schema.FieldText && strings.TrimSpace(values[setting.key]) == "" {
 			delete(values, setting.key)
 		}
@@ -80,7 +80,7 @@ func Override(global schema.Settings, values map[string]string) (schema.Settings
 	if len(values) == 0 {
 		return global, nil
 	}
-	patch, err := Patch(values)
+	patch, err := Patch(global, values)
 	if err != nil {
 		return global, err
 	}

@@ -30,9 +30,10 @@ func Session(session store.Session, global schema.Settings, offer schema.AgentOf
 	for _, field := range agentFields(config, offer) {
 		fields.add(agentGroup, field)
 	}
-	for _, setting := range table {
+	for _, setting := range rows(global) {
 		if field := setting.field(config.Settings, global); !setting.globalOnly {
 			field.ReadOnly = !setting.live
+			limitNetwork(&field)
 			fields.add(setting.group, field)
 		}
 	}
@@ -67,7 +68,7 @@ func agentFields(config store.Config, offer schema.AgentOffer) (fields []schema.
 }
 
 // Change applies entered values to a session's configuration, and says what changed. form is the session's.
-func Change(config *store.Config, form schema.Form, values map[string]string) (changes []string, err error) {
+func Change(config *store.Config, global schema.Settings, form schema.Form, values map[string]string) (changes []string, err error) {
 	known := map[string]schema.FormField{}
 	for _, group := range form.Groups {
 		for _, field := range group.Fields {
@@ -89,7 +90,7 @@ func Change(config *store.Config, form schema.Form, values map[string]string) (c
 			if field.Type != schema.FieldText {
 				value = cmp.Or(value, field.Default)
 			}
-			if config.Settings, err = Override(config.Settings, map[string]string{key: value}); err != nil {
+			if config.Settings, err = changeOwn(config.Settings, global, key, value); err != nil {
 				return nil, err
 			}
 			changes = append(changes, fmt.Sprintf("%s is now %.200q.", field.Label, value))

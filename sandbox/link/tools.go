@@ -6,7 +6,7 @@ import "path"
 const BerthTools = "berth"
 
 // ToolsCommand takes the name of a built-in MCP server, and joins it to its standard input and output.
-const ToolsCommand = "mcp"
+const ToolsCommand = "tools"
 
 const (
 	// ToolsDir holds what the agent's user needs to reach the guest's MCP servers.
