@@ -34,8 +34,10 @@ func TestFormsDescribeAndChangeSettings(t *testing.T) {
 		Refused(e, schema.FormSave, schema.SaveFormParams{FormParams: global, Values: map[string]string{key: value}}, schema.KindInvalidParams)
 	}
 	Call(e, schema.FormSave, schema.SaveFormParams{FormParams: global, Values: map[string]string{"limits.cpus": ""}})
-	equal(t, fields(Call(e, schema.FormGet, schema.FormParams{Form: schema.FormNewSession})),
-		map[string]string{"limits.cpus": "2", "limits.memoryMb": "900", "limits.processes": "4096", "instructions": "Be brief.\nBe kind."})
+	advanced := fields(Call(e, schema.FormGet, schema.FormParams{Form: schema.FormNewSession}))
+	for key, want := range map[string]string{"limits.cpus": "2", "limits.memoryMb": "900", "limits.processes": "4096", "instructions": "Be brief.\nBe kind.", "gitAuthor": ""} {
+		equal(t, advanced[key], want)
+	}
 
 	s := scripted(e, schema.CreateParams{Settings: map[string]string{"limits.processes": "500", "limits.memoryMb": "", "instructions": ""}})
 	own := schema.FormParams{Form: schema.FormSession, SessionID: s.ID}

@@ -40,6 +40,18 @@ export interface Agents {
   default?: string;
 }
 
+/** AllowParams allows hosts. */
+export interface AllowParams {
+  /** Only `always` can do without. */
+  sessionId?: string;
+  /** As in `NetworkSettings.allowedHosts`. */
+  hosts: string[];
+  scope: AllowScope;
+}
+
+/** AllowScope says for how long a host is allowed: for its next connection, in this session, or in this and every new session. */
+export type AllowScope = "once" | "session" | "always";
+
 /** Answer is the user's reply to a question. */
 export interface Answer {
   questionId: string;
@@ -322,6 +334,62 @@ export interface Connection {
   baseUrl?: string;
   /** Why it cannot be used now, and what to do. `connected` is false then. */
   problem?: string;
+}
+
+/** ConnectionOutcome is what became of a connection. `failed` means that it was allowed and did not get through. */
+export type ConnectionOutcome = "allowed" | "refused" | "failed";
+
+/** Connector is a named git host or package registry. */
+export interface Connector {
+  name: string;
+  kind: ConnectorKind;
+  /** The host's address, with any context path. For a registry, the address under which the token is added. Absent means github.com. */
+  url?: string;
+  /** With it, the token is sent as this user's password. Without, it is sent as the host expects a bare token. */
+  user?: string;
+  /** What a git token serves besides the session's own repositories: `owner/name`, `owner/*` or `*`. */
+  repositories?: string[];
+  /** Whether there is a token for this address. */
+  connected: boolean;
+  enabled: boolean;
+}
+
+/** ConnectorConnectParams gives a connector its token: `token` or `fromGh`. */
+export interface ConnectorConnectParams {
+  /** Letters, digits, `-` and `_`. Absent means one made from the host's name. */
+  name?: string;
+  kind: ConnectorKind;
+  /** The host's address, with any context path. For a registry, the address under which the token is added. Absent means github.com. */
+  url?: string;
+  /** With it, the token is sent as this user's password. Without, it is sent as the host expects a bare token. */
+  user?: string;
+  /** What a git token serves besides the session's own repositories: `owner/name`, `owner/*` or `*`. */
+  repositories?: string[];
+  /** An access token, such as that of the editor's GitHub sign-in with the scopes `repo` and `workflow`. */
+  token?: string;
+  /** Take the token of the user's `gh` login for that host. */
+  fromGh?: boolean;
+  /** Switch it on in this existing session too. */
+  sessionId?: string;
+}
+
+/** ConnectorKind is what a connector is for: GitHub or GitHub Enterprise, Bitbucket Data Center, or a private package registry. */
+export type ConnectorKind = "github" | "bitbucket" | "registry";
+
+/** ConnectorSettings describe a connector, apart from its token. */
+export interface ConnectorSettings {
+  kind: ConnectorKind;
+  /** The host's address, with any context path. For a registry, the address under which the token is added. Absent means github.com. */
+  url?: string;
+  /** With it, the token is sent as this user's password. Without, it is sent as the host expects a bare token. */
+  user?: string;
+  /** What a git token serves besides the session's own repositories: `owner/name`, `owner/*` or `*`. */
+  repositories?: string[];
+}
+
+/** Connectors is a list of connectors. */
+export interface Connectors {
+  connectors: Connector[];
 }
 
 /** CreateParams describes a new session. */
@@ -640,6 +708,81 @@ export interface Location {
   line?: number;
 }
 
+/** MCPAddParams registers an MCP server. */
+export interface MCPAddParams {
+  /** Letters, digits, `-` and `_`. */
+  name: string;
+  /** Absent means `stdio` for a command, `sse` for a URL that ends in `/sse`, and else `http`. */
+  type?: MCPTransport;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  /** A loopback address means the user's machine. */
+  url?: string;
+  /** The gate adds them, so the box never sees them. */
+  headers?: Record<string, string>;
+}
+
+/** MCPImportParams carries another program's configuration. */
+export interface MCPImportParams {
+  /** JSON with `mcpServers` or `servers`, at most 16 MiB. It may have comments, trailing commas and a BOM. */
+  text: string;
+  /** Replace servers of the same name. Without it they are skipped. */
+  replace?: boolean;
+}
+
+/** MCPImported says what became of each server in a configuration. */
+export interface MCPImported {
+  servers: MCPServer[];
+  skipped: MCPSkipped[];
+}
+
+/** MCPServer is one of the user's MCP servers. */
+export interface MCPServer {
+  name: string;
+  /** Absent means `stdio` for a command, `sse` for a URL that ends in `/sse`, and else `http`. */
+  type?: MCPTransport;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  /** A loopback address means the user's machine. */
+  url?: string;
+  /** The gate adds them, so the box never sees them. */
+  headers?: Record<string, string>;
+  enabled: boolean;
+  /** Whether switching it on puts a secret in the box. */
+  exposesSecrets?: boolean;
+  /** Show these to the user: a secret that the agent could read, or a command that works only on the user's machine. */
+  warnings: string[];
+}
+
+/** MCPServerSettings describe an MCP server: a `command` or a `url`. In results and in the settings, each secret reads `${secret}`. */
+export interface MCPServerSettings {
+  /** Absent means `stdio` for a command, `sse` for a URL that ends in `/sse`, and else `http`. */
+  type?: MCPTransport;
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  /** A loopback address means the user's machine. */
+  url?: string;
+  /** The gate adds them, so the box never sees them. */
+  headers?: Record<string, string>;
+}
+
+/** MCPServers is a list of MCP servers. */
+export interface MCPServers {
+  servers: MCPServer[];
+}
+
+/** MCPSkipped is a server that was not imported. */
+export interface MCPSkipped {
+  name: string;
+  reason: string;
+}
+
+/** MCPTransport is how an MCP server is reached. A `stdio` server runs in the box. */
+export type MCPTransport = "stdio" | "http" | "sse";
+
 /** Matches are the files found. */
 export interface Matches {
   /** Relative to the workspace root, which is the agent's working directory. */
@@ -659,11 +802,107 @@ export interface MessageAction {
   title: string;
 }
 
+/** ModelCall is the summary of one request to the model's provider. */
+export interface ModelCall {
+  id: string;
+  /** When it began, in RFC 3339. */
+  time: string;
+  method: string;
+  path: string;
+  model?: string;
+  /** The HTTP status. */
+  status: number;
+  /** Until the first byte of the response's body, and until its end. */
+  firstByteMs: number;
+  durationMs: number;
+  /** As the provider reported them. `inputTokens` includes `cachedTokens`. */
+  inputTokens?: number;
+  cachedTokens?: number;
+  outputTokens?: number;
+}
+
+/** ModelCallDetail is all that was recorded of a call. */
+export interface ModelCallDetail {
+  id: string;
+  /** When it began, in RFC 3339. */
+  time: string;
+  method: string;
+  path: string;
+  model?: string;
+  /** The HTTP status. */
+  status: number;
+  /** Until the first byte of the response's body, and until its end. */
+  firstByteMs: number;
+  durationMs: number;
+  /** As the provider reported them. `inputTokens` includes `cachedTokens`. */
+  inputTokens?: number;
+  cachedTokens?: number;
+  outputTokens?: number;
+  request: RecordedMessage;
+  response: RecordedMessage;
+}
+
+/** ModelCallParams names a recorded call. */
+export interface ModelCallParams {
+  sessionId: string;
+  callId: string;
+}
+
+/** ModelCalls are a session's recorded calls. The oldest are dropped beyond 64 MiB or 2,000 calls. */
+export interface ModelCalls {
+  /** Whether new calls are being recorded. */
+  recording: boolean;
+  turns: TurnCalls[];
+}
+
+/** NameParams names a connector or an MCP server. */
+export interface NameParams {
+  name: string;
+}
+
 /** Need is something that an environment lacks. */
 export interface Need {
   what: string;
   /** How to get or start it on this system. */
   install: string;
+}
+
+/** NetworkConnection is one attempt of a box to reach something, or several alike in quick succession. */
+export interface NetworkConnection {
+  /** RFC 3339. */
+  time: string;
+  /** `host:port`. Paths are never logged. */
+  host: string;
+  outcome: ConnectionOutcome;
+  /** Why it was allowed or refused, or how it failed. */
+  reason: string;
+  count: number;
+  /** Whether `network/allow` would let it through. */
+  allowable?: boolean;
+}
+
+/** NetworkConnections is part of a session's log. */
+export interface NetworkConnections {
+  connections: NetworkConnection[];
+}
+
+/** NetworkLogParams asks for the end of a session's log. */
+export interface NetworkLogParams {
+  sessionId: string;
+  refusedOnly?: boolean;
+  /** Absent means 200. A session keeps 5,000. */
+  limit?: number;
+}
+
+/** NetworkPolicy says what a box can reach. `public` is every public address, through the gate. `allowlist` is only the model, the connectors and the listed hosts. `direct` is the engine's own network, which is less isolated. */
+export type NetworkPolicy = "public" | "allowlist" | "direct";
+
+/** NetworkSettings say what a box can reach. */
+export interface NetworkSettings {
+  /** Absent means `public`. An existing session cannot change to or from `direct`. */
+  policy?: NetworkPolicy;
+  /** Each is `host`, `host:port` or `*.domain`. A host that is named exactly may have a private address. */
+  allowedHosts?: string[];
 }
 
 /** PatchParams asks for the patch of a change. */
@@ -885,6 +1124,8 @@ export interface Question {
   /** Markdown, such as the plan to approve. */
   detail?: string;
   fields: QuestionField[];
+  /** Nothing waits for the answer, and the question stays open after its turn. A refused connection raises such a question. */
+  optional?: boolean;
 }
 
 /** QuestionField is one thing asked. */
@@ -909,6 +1150,16 @@ export interface RebuildParams {
   sessionId: string;
   /** Absent means the latest. */
   snapshotId?: string;
+}
+
+/** RecordedMessage is a request or a response. It is untrusted text. */
+export interface RecordedMessage {
+  headers: Record<string, string>;
+  /** JSON or an event stream, as it was sent. The middle is cut beyond 2 MiB. */
+  body: string;
+  /** The size of the whole body. */
+  bytes: number;
+  truncated?: boolean;
 }
 
 /** RenameParams gives a session a new title. */
@@ -1077,6 +1328,8 @@ export interface Session {
   options?: Record<string, string>;
   instructions?: string;
   gitAuthor?: GitAuthor;
+  /** Mark `direct` as less isolated wherever the session is shown. */
+  network?: NetworkPolicy;
   /** The turn that is running. */
   turnId?: string;
   /** Prompts that have not started, in order. */
@@ -1118,6 +1371,14 @@ export interface Settings {
   limits?: Limits;
   /** Other ACP agents, by id. */
   agents?: Record<string, CustomAgent>;
+  network?: NetworkSettings;
+  /** By name. `connector/connect` adds one with its token. */
+  connectors?: Record<string, ConnectorSettings>;
+  /** By name. `mcp/add` and `mcp/import` add them and keep their secrets apart. */
+  mcpServers?: Record<string, MCPServerSettings>;
+  enabled?: Switches;
+  /** Record each model call, for `llm/list`. */
+  inspectLlm?: boolean;
   /** Versions of built-in agents, by id, in place of the pinned ones. A session takes its version when its box starts. */
   agentVersions?: Record<string, string>;
   /** The aliases or model names that Claude Code offers. A change reaches running sessions too. */
@@ -1247,6 +1508,35 @@ export interface SubscribeParams {
   after?: number;
 }
 
+/** SuggestedHost is a host that a package manager's configuration names. It comes from the box, so the user decides. */
+export interface SuggestedHost {
+  host: string;
+  /** The package managers, such as `npm`. */
+  namedBy: string[];
+  /** Whether the session's list has it already. */
+  allowed?: boolean;
+}
+
+/** SuggestedHosts are hosts to offer for the allowlist. */
+export interface SuggestedHosts {
+  hosts: SuggestedHost[];
+}
+
+/** Switch says whether a session has something. An MCP server that takes a secret into the box runs only with `withSecrets`. */
+export type Switch = "off" | "on" | "withSecrets";
+
+/** SwitchedParams says whose switches a list shows. */
+export interface SwitchedParams {
+  /** Absent means those of new sessions. */
+  sessionId?: string;
+}
+
+/** Switches say which connectors and MCP servers a session has, by name. Absent means off. */
+export interface Switches {
+  connectors?: Record<string, Switch>;
+  mcpServers?: Record<string, Switch>;
+}
+
 /** ToolCall is the state of one call. Later events with the same id update it; a field that they omit keeps its value. */
 export interface ToolCall {
   id: string;
@@ -1269,6 +1559,15 @@ export interface ToolEdit {
   path: string;
   oldText?: string;
   newText: string;
+}
+
+/** TurnCalls are the calls that began during a turn, or between it and the next. */
+export interface TurnCalls {
+  /** Absent for calls before the first turn. */
+  turnId?: string;
+  /** The start of the turn's prompt. */
+  preview?: string;
+  calls: ModelCall[];
 }
 
 /** TurnChangeParams names a file that a turn changed. */
@@ -1352,6 +1651,12 @@ export interface Requests {
   "agent/disconnect": { params: AgentParams; result: Agent };
   /** Lists the built-in agents and those in the settings. */
   "agent/list": { params: Empty; result: Agents };
+  /** Stores a connector, or replaces the one of that name, without calling its host. It is on for new sessions. No method returns the token. */
+  "connector/connect": { params: ConnectorConnectParams; result: Connector };
+  /** Lists the git hosts and package registries for which the gate can add a token. */
+  "connector/list": { params: SwitchedParams; result: Connectors };
+  /** Forgets a connector and its token. Running sessions lose it at once. */
+  "connector/remove": { params: NameParams; result: Empty };
   /** Probes each kind of box on this machine. */
   "environment/list": { params: Empty; result: Environments };
   /** Does ahead of time what the first session would: builds the image and installs the agent. */
@@ -1374,6 +1679,24 @@ export interface Requests {
   "form/save": { params: SaveFormParams; result: Form };
   /** Opens the conversation. It must come first, and only once. */
   "initialize": { params: InitializeParams; result: InitializeResult };
+  /** Lists the model calls that were recorded in a session, by turn, oldest first. A call is listed once it has ended. */
+  "llm/list": { params: SessionParams; result: ModelCalls };
+  /** Returns a recorded call's request and response, without credentials. */
+  "llm/read": { params: ModelCallParams; result: ModelCallDetail };
+  /** Registers an MCP server, or replaces the one of that name. A new one is on for new sessions, unless it has `warnings`. */
+  "mcp/add": { params: MCPAddParams; result: MCPServer };
+  /** Registers the servers of another program's configuration, as `mcp/add` does. */
+  "mcp/import": { params: MCPImportParams; result: MCPImported };
+  /** Lists the user's MCP servers, without their secrets. */
+  "mcp/list": { params: SwitchedParams; result: MCPServers };
+  /** Forgets an MCP server and its secrets. Running sessions lose it at once. */
+  "mcp/remove": { params: NameParams; result: Empty };
+  /** Lets a session reach hosts that its policy refuses. A refusal also raises an `optional` question that does the same. */
+  "network/allow": { params: AllowParams; result: Empty };
+  /** Lists the latest connections that the session's gate allowed and refused, oldest first. */
+  "network/log": { params: NetworkLogParams; result: NetworkConnections };
+  /** Asks the package managers in a running box which hosts they are configured to use. */
+  "network/suggest": { params: SessionParams; result: SuggestedHosts };
   /** Writes what a plan showed, all or nothing. Stale and blocked changes are skipped, and the request succeeds. */
   "pull/apply": { params: PullApplyParams; result: PullResult };
   /** Brings the agent's commits to a new branch of a repository on the host, whose working tree and index stay as they are. */

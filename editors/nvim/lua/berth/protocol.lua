@@ -29,6 +29,15 @@
 ---@field agents berth.Agent[]
 ---@field default? string # The agent that a create without one would use.
 
+--- AllowParams allows hosts.
+---@class berth.AllowParams
+---@field sessionId? string # Only `always` can do without.
+---@field hosts string[] # As in `NetworkSettings.allowedHosts`.
+---@field scope berth.AllowScope
+
+--- AllowScope says for how long a host is allowed: for its next connection, in this session, or in this and every new session.
+---@alias berth.AllowScope "once"|"session"|"always"
+
 --- Answer is the user's reply to a question.
 ---@class berth.Answer
 ---@field questionId string
@@ -223,6 +232,44 @@
 ---@field summary string # One line for people, such as "API key for Anthropic, in the keychain".
 ---@field baseUrl? string
 ---@field problem? string # Why it cannot be used now, and what to do. `connected` is false then.
+
+--- ConnectionOutcome is what became of a connection. `failed` means that it was allowed and did not get through.
+---@alias berth.ConnectionOutcome "allowed"|"refused"|"failed"
+
+--- Connector is a named git host or package registry.
+---@class berth.Connector
+---@field name string
+---@field kind berth.ConnectorKind
+---@field url? string # The host's address, with any context path. For a registry, the address under which the token is added. Absent means github.com.
+---@field user? string # With it, the token is sent as this user's password. Without, it is sent as the host expects a bare token.
+---@field repositories? string[] # What a git token serves besides the session's own repositories: `owner/name`, `owner/*` or `*`.
+---@field connected boolean # Whether there is a token for this address.
+---@field enabled boolean
+
+--- ConnectorConnectParams gives a connector its token: `token` or `fromGh`.
+---@class berth.ConnectorConnectParams
+---@field name? string # Letters, digits, `-` and `_`. Absent means one made from the host's name.
+---@field kind berth.ConnectorKind
+---@field url? string # The host's address, with any context path. For a registry, the address under which the token is added. Absent means github.com.
+---@field user? string # With it, the token is sent as this user's password. Without, it is sent as the host expects a bare token.
+---@field repositories? string[] # What a git token serves besides the session's own repositories: `owner/name`, `owner/*` or `*`.
+---@field token? string # An access token, such as that of the editor's GitHub sign-in with the scopes `repo` and `workflow`.
+---@field fromGh? boolean # Take the token of the user's `gh` login for that host.
+---@field sessionId? string # Switch it on in this existing session too.
+
+--- ConnectorKind is what a connector is for: GitHub or GitHub Enterprise, Bitbucket Data Center, or a private package registry.
+---@alias berth.ConnectorKind "github"|"bitbucket"|"registry"
+
+--- ConnectorSettings describe a connector, apart from its token.
+---@class berth.ConnectorSettings
+---@field kind berth.ConnectorKind
+---@field url? string # The host's address, with any context path. For a registry, the address under which the token is added. Absent means github.com.
+---@field user? string # With it, the token is sent as this user's password. Without, it is sent as the host expects a bare token.
+---@field repositories? string[] # What a git token serves besides the session's own repositories: `owner/name`, `owner/*` or `*`.
+
+--- Connectors is a list of connectors.
+---@class berth.Connectors
+---@field connectors berth.Connector[]
 
 --- CreateParams describes a new session.
 ---@class berth.CreateParams
@@ -454,6 +501,60 @@
 ---@field directory? boolean
 ---@field line? integer # From 1.
 
+--- MCPAddParams registers an MCP server.
+---@class berth.MCPAddParams
+---@field name string # Letters, digits, `-` and `_`.
+---@field type? berth.MCPTransport # Absent means `stdio` for a command, `sse` for a URL that ends in `/sse`, and else `http`.
+---@field command? string
+---@field args? string[]
+---@field env? table<string, string>
+---@field url? string # A loopback address means the user's machine.
+---@field headers? table<string, string> # The gate adds them, so the box never sees them.
+
+--- MCPImportParams carries another program's configuration.
+---@class berth.MCPImportParams
+---@field text string # JSON with `mcpServers` or `servers`, at most 16 MiB. It may have comments, trailing commas and a BOM.
+---@field replace? boolean # Replace servers of the same name. Without it they are skipped.
+
+--- MCPImported says what became of each server in a configuration.
+---@class berth.MCPImported
+---@field servers berth.MCPServer[]
+---@field skipped berth.MCPSkipped[]
+
+--- MCPServer is one of the user's MCP servers.
+---@class berth.MCPServer
+---@field name string
+---@field type? berth.MCPTransport # Absent means `stdio` for a command, `sse` for a URL that ends in `/sse`, and else `http`.
+---@field command? string
+---@field args? string[]
+---@field env? table<string, string>
+---@field url? string # A loopback address means the user's machine.
+---@field headers? table<string, string> # The gate adds them, so the box never sees them.
+---@field enabled boolean
+---@field exposesSecrets? boolean # Whether switching it on puts a secret in the box.
+---@field warnings string[] # Show these to the user: a secret that the agent could read, or a command that works only on the user's machine.
+
+--- MCPServerSettings describe an MCP server: a `command` or a `url`. In results and in the settings, each secret reads `${secret}`.
+---@class berth.MCPServerSettings
+---@field type? berth.MCPTransport # Absent means `stdio` for a command, `sse` for a URL that ends in `/sse`, and else `http`.
+---@field command? string
+---@field args? string[]
+---@field env? table<string, string>
+---@field url? string # A loopback address means the user's machine.
+---@field headers? table<string, string> # The gate adds them, so the box never sees them.
+
+--- MCPServers is a list of MCP servers.
+---@class berth.MCPServers
+---@field servers berth.MCPServer[]
+
+--- MCPSkipped is a server that was not imported.
+---@class berth.MCPSkipped
+---@field name string
+---@field reason string
+
+--- MCPTransport is how an MCP server is reached. A `stdio` server runs in the box.
+---@alias berth.MCPTransport "stdio"|"http"|"sse"
+
 --- Matches are the files found.
 ---@class berth.Matches
 ---@field paths string[] # Relative to the workspace root, which is the agent's working directory.
@@ -467,10 +568,81 @@
 ---@class berth.MessageAction
 ---@field title string
 
+--- ModelCall is the summary of one request to the model's provider.
+---@class berth.ModelCall
+---@field id string
+---@field time string # When it began, in RFC 3339.
+---@field method string
+---@field path string
+---@field model? string
+---@field status integer # The HTTP status.
+---@field firstByteMs integer # Until the first byte of the response's body, and until its end.
+---@field durationMs integer
+---@field inputTokens? integer # As the provider reported them. `inputTokens` includes `cachedTokens`.
+---@field cachedTokens? integer
+---@field outputTokens? integer
+
+--- ModelCallDetail is all that was recorded of a call.
+---@class berth.ModelCallDetail
+---@field id string
+---@field time string # When it began, in RFC 3339.
+---@field method string
+---@field path string
+---@field model? string
+---@field status integer # The HTTP status.
+---@field firstByteMs integer # Until the first byte of the response's body, and until its end.
+---@field durationMs integer
+---@field inputTokens? integer # As the provider reported them. `inputTokens` includes `cachedTokens`.
+---@field cachedTokens? integer
+---@field outputTokens? integer
+---@field request berth.RecordedMessage
+---@field response berth.RecordedMessage
+
+--- ModelCallParams names a recorded call.
+---@class berth.ModelCallParams
+---@field sessionId string
+---@field callId string
+
+--- ModelCalls are a session's recorded calls. The oldest are dropped beyond 64 MiB or 2,000 calls.
+---@class berth.ModelCalls
+---@field recording boolean # Whether new calls are being recorded.
+---@field turns berth.TurnCalls[]
+
+--- NameParams names a connector or an MCP server.
+---@class berth.NameParams
+---@field name string
+
 --- Need is something that an environment lacks.
 ---@class berth.Need
 ---@field what string
 ---@field install string # How to get or start it on this system.
+
+--- NetworkConnection is one attempt of a box to reach something, or several alike in quick succession.
+---@class berth.NetworkConnection
+---@field time string # RFC 3339.
+---@field host string # `host:port`. Paths are never logged.
+---@field outcome berth.ConnectionOutcome
+---@field reason string # Why it was allowed or refused, or how it failed.
+---@field count integer
+---@field allowable? boolean # Whether `network/allow` would let it through.
+
+--- NetworkConnections is part of a session's log.
+---@class berth.NetworkConnections
+---@field connections berth.NetworkConnection[]
+
+--- NetworkLogParams asks for the end of a session's log.
+---@class berth.NetworkLogParams
+---@field sessionId string
+---@field refusedOnly? boolean
+---@field limit? integer # Absent means 200. A session keeps 5,000.
+
+--- NetworkPolicy says what a box can reach. `public` is every public address, through the gate. `allowlist` is only the model, the connectors and the listed hosts. `direct` is the engine's own network, which is less isolated.
+---@alias berth.NetworkPolicy "public"|"allowlist"|"direct"
+
+--- NetworkSettings say what a box can reach.
+---@class berth.NetworkSettings
+---@field policy? berth.NetworkPolicy # Absent means `public`. An existing session cannot change to or from `direct`.
+---@field allowedHosts? string[] # Each is `host`, `host:port` or `*.domain`. A host that is named exactly may have a private address.
 
 --- PatchParams asks for the patch of a change.
 ---@class berth.PatchParams
@@ -629,6 +801,7 @@
 ---@field title string
 ---@field detail? string # Markdown, such as the plan to approve.
 ---@field fields berth.QuestionField[]
+---@field optional? boolean # Nothing waits for the answer, and the question stays open after its turn. A refused connection raises such a question.
 
 --- QuestionField is one thing asked.
 ---@class berth.QuestionField
@@ -648,6 +821,13 @@
 ---@class berth.RebuildParams
 ---@field sessionId string
 ---@field snapshotId? string # Absent means the latest.
+
+--- RecordedMessage is a request or a response. It is untrusted text.
+---@class berth.RecordedMessage
+---@field headers table<string, string>
+---@field body string # JSON or an event stream, as it was sent. The middle is cut beyond 2 MiB.
+---@field bytes integer # The size of the whole body.
+---@field truncated? boolean
 
 --- RenameParams gives a session a new title.
 ---@class berth.RenameParams
@@ -768,6 +948,7 @@
 ---@field options? table<string, string> # The agent's options that the user has set, by id. Each is changed by saving `options.ID` in the `session` form.
 ---@field instructions? string
 ---@field gitAuthor? berth.GitAuthor
+---@field network? berth.NetworkPolicy # Mark `direct` as less isolated wherever the session is shown.
 ---@field turnId? string # The turn that is running.
 ---@field queue berth.QueuedPrompt[] # Prompts that have not started, in order.
 ---@field waiting? boolean # Whether the agent waits for an answer to one of `questions`.
@@ -794,6 +975,11 @@
 ---@field instructions? string # Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 ---@field limits? berth.Limits
 ---@field agents? table<string, berth.CustomAgent> # Other ACP agents, by id.
+---@field network? berth.NetworkSettings
+---@field connectors? table<string, berth.ConnectorSettings> # By name. `connector/connect` adds one with its token.
+---@field mcpServers? table<string, berth.MCPServerSettings> # By name. `mcp/add` and `mcp/import` add them and keep their secrets apart.
+---@field enabled? berth.Switches
+---@field inspectLlm? boolean # Record each model call, for `llm/list`.
 ---@field agentVersions? table<string, string> # Versions of built-in agents, by id, in place of the pinned ones. A session takes its version when its box starts.
 ---@field claudeModels? string[] # The aliases or model names that Claude Code offers. A change reaches running sessions too.
 ---@field carryAgentFiles? boolean # Copy the user's own instructions, skills and commands for the agent into the box.
@@ -884,6 +1070,28 @@
 ---@field sessionId string
 ---@field after? integer # The last `seq` that the client has.
 
+--- SuggestedHost is a host that a package manager's configuration names. It comes from the box, so the user decides.
+---@class berth.SuggestedHost
+---@field host string
+---@field namedBy string[] # The package managers, such as `npm`.
+---@field allowed? boolean # Whether the session's list has it already.
+
+--- SuggestedHosts are hosts to offer for the allowlist.
+---@class berth.SuggestedHosts
+---@field hosts berth.SuggestedHost[]
+
+--- Switch says whether a session has something. An MCP server that takes a secret into the box runs only with `withSecrets`.
+---@alias berth.Switch "off"|"on"|"withSecrets"
+
+--- SwitchedParams says whose switches a list shows.
+---@class berth.SwitchedParams
+---@field sessionId? string # Absent means those of new sessions.
+
+--- Switches say which connectors and MCP servers a session has, by name. Absent means off.
+---@class berth.Switches
+---@field connectors? table<string, berth.Switch>
+---@field mcpServers? table<string, berth.Switch>
+
 --- ToolCall is the state of one call. Later events with the same id update it; a field that they omit keeps its value.
 ---@class berth.ToolCall
 ---@field id string
@@ -900,6 +1108,12 @@
 ---@field path string
 ---@field oldText? string
 ---@field newText string
+
+--- TurnCalls are the calls that began during a turn, or between it and the next.
+---@class berth.TurnCalls
+---@field turnId? string # Absent for calls before the first turn.
+---@field preview? string # The start of the turn's prompt.
+---@field calls berth.ModelCall[]
 
 --- TurnChangeParams names a file that a turn changed.
 ---@class berth.TurnChangeParams
@@ -963,6 +1177,9 @@
 ---| "agent/connect" # ConnectParams
 ---| "agent/disconnect" # AgentParams
 ---| "agent/list" # Empty
+---| "connector/connect" # ConnectorConnectParams
+---| "connector/list" # SwitchedParams
+---| "connector/remove" # NameParams
 ---| "environment/list" # Empty
 ---| "environment/prepare" # PrepareParams
 ---| "exit" # Empty
@@ -976,6 +1193,15 @@
 ---| "form/save" # SaveFormParams
 ---| "initialize" # InitializeParams
 ---| "initialized" # Empty
+---| "llm/list" # SessionParams
+---| "llm/read" # ModelCallParams
+---| "mcp/add" # MCPAddParams
+---| "mcp/import" # MCPImportParams
+---| "mcp/list" # SwitchedParams
+---| "mcp/remove" # NameParams
+---| "network/allow" # AllowParams
+---| "network/log" # NetworkLogParams
+---| "network/suggest" # SessionParams
 ---| "pull/apply" # PullApplyParams
 ---| "pull/branch" # PullBranchParams
 ---| "pull/comment" # PullCommentParams
