@@ -53,6 +53,10 @@ type Event struct {
 	Media      *Media     `json:"media,omitempty"`
 	StopReason StopReason `json:"stopReason,omitempty"`
 	Cause      Cause      `json:"cause,omitempty"`
+	// For `qa`.
+	QA *QARun `json:"qa,omitempty"`
+	// For `prompt`: this is a verification turn, and the text is Berth's and not the user's.
+	Verification bool `json:"verification,omitempty"`
 	// For `changes`.
 	Changes *ChangedFiles `json:"changes,omitempty"`
 	// For `rewind`.

@@ -117,6 +117,10 @@ type Session struct {
 	Questions []Question `json:"questions"`
 	// The `seq` of the latest event when this was read.
 	LastSeq int64 `json:"lastSeq"`
+	// The latest verification that was not skipped, live. Show its verdict on the pull review.
+	QA *QARun `json:"qa,omitempty"`
+	// Whether Auto QA is on. It is changed by saving `autoQa` in the `session` form.
+	AutoQA bool `json:"autoQa,omitempty"`
 	SessionHistory
 }
 

@@ -64,6 +64,8 @@ type Settings struct {
 	// Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 	Instructions string `json:"instructions,omitempty"`
 	Limits       Limits `json:"limits,omitzero"`
+	// Follow each turn that changed files with a verification turn. It costs model time.
+	AutoQA bool `json:"autoQa,omitempty"`
 	// Other ACP agents, by id.
 	Agents map[string]CustomAgent `json:"agents,omitempty"`
 
