@@ -449,6 +449,12 @@ export interface DeleteParams {
   force?: boolean;
 }
 
+/** DesktopView is where to watch a desktop. */
+export interface DesktopView {
+  /** On 127.0.0.1, and valid while this server runs. It holds a secret: do not log or store it. The page needs scripts, and has its own button for taking control. Its links are relative, so it works through a forwarded port or a proxy. */
+  url: string;
+}
+
 /** DidAppendParams carries new events. */
 export interface DidAppendParams {
   sessionId: string;
@@ -515,6 +521,10 @@ export interface Event {
   media?: Media;
   stopReason?: StopReason;
   cause?: Cause;
+  /** For `qa`. */
+  qa?: QARun;
+  /** For `prompt`: this is a verification turn, and the text is Berth's and not the user's. */
+  verification?: boolean;
   /** For `changes`. */
   changes?: ChangedFiles;
   /** For `rewind`. */
@@ -522,7 +532,7 @@ export interface Event {
 }
 
 /** EventKind says which fields of an event are set. Clients skip kinds that they do not know. */
-export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "media" | "turnEnd" | "changes" | "rewind";
+export type EventKind = "prompt" | "text" | "thought" | "notice" | "tool" | "plan" | "usage" | "question" | "answer" | "media" | "turnEnd" | "changes" | "rewind" | "qa";
 
 /** Events is a page of a transcript. */
 export interface Events {
@@ -1117,6 +1127,50 @@ export interface PulledBranch {
   leftUncommitted?: boolean;
 }
 
+/** QAAttempt is one run of a case. */
+export interface QAAttempt {
+  status: QAStatus;
+  /** What the agent saw, such as a command's output. */
+  observed?: string;
+  durationMs?: number;
+  /** Screenshots, recordings and other files in the box. */
+  evidence: Media[];
+}
+
+/** QACase is one thing that a run checks. */
+export interface QACase {
+  title: string;
+  steps: string[];
+  expected: string;
+  /** That of the last attempt. */
+  status: QAStatus;
+  /** The first, and up to three reruns. */
+  attempts: QAAttempt[];
+  /** Of all attempts together. */
+  durationMs?: number;
+}
+
+/** QARun is one verification. Each `qa` event holds the whole run, and replaces the one before with the same `id`. The first event of an automatic run comes before the `turnEnd` of the turn that it verifies, and its last before its own turn's. */
+export interface QARun {
+  id: string;
+  /** The verification turn. A skipped run has none. */
+  turnId?: string;
+  /** The user's turn that it follows. Absent for one started by hand. */
+  verifies?: string;
+  status: QAStatus;
+  /** Berth's one line to show, such as `Auto QA passed: 3 of 3 cases, 1 after a fix`. */
+  verdict: string;
+  /** The agent's report. */
+  summary?: string;
+  cases: QACase[];
+  durationMs?: number;
+  /** Only in a Session: files have changed since, so the verdict is not about what a pull would bring. */
+  outdated?: boolean;
+}
+
+/** QAStatus is how far a run, a case or an attempt has come. Only a run can be `skipped`, and only a case `pending`. `incomplete` is what was left unfinished, and never counts as passed. */
+export type QAStatus = "pending" | "running" | "passed" | "failed" | "incomplete" | "skipped";
+
 /** Question is something that only the user may decide, such as the approval of a plan. */
 export interface Question {
   id: string;
@@ -1293,6 +1347,17 @@ export interface Roots {
   roots: Root[];
 }
 
+/** SaveFileParams names a file in a box, and where it goes. */
+export interface SaveFileParams {
+  sessionId: string;
+  /** Absolute, or relative to the workspace root. */
+  path: string;
+  /** The absolute path that the user chose: a file, or a directory that exists. Without it, only an image or a video is taken, and it goes to a private file that is safe to give to the system's viewer and is kept for a day. */
+  destination?: string;
+  /** Without it, an existing file is refused as `needsConfirmation`. */
+  overwrite?: boolean;
+}
+
 /** SaveFormParams changes fields of a form. */
 export interface SaveFormParams {
   form: FormID;
@@ -1300,6 +1365,13 @@ export interface SaveFormParams {
   sessionId?: string;
   /** By field key, each written as in `FormField.value`. An empty string restores the default. */
   values: Record<string, string>;
+}
+
+/** SavedFile is a file on the user's machine. */
+export interface SavedFile {
+  /** Absolute. */
+  path: string;
+  size: number;
 }
 
 /** SearchParams asks for files. */
@@ -1339,6 +1411,10 @@ export interface Session {
   questions: Question[];
   /** The `seq` of the latest event when this was read. */
   lastSeq: number;
+  /** The latest verification that was not skipped, live. Show its verdict on the pull review. */
+  qa?: QARun;
+  /** Whether Auto QA is on. It is changed by saving `autoQa` in the `session` form. */
+  autoQa?: boolean;
   /** How many snapshots it has. */
   snapshots?: number;
   snapshotBytes?: number;
@@ -1369,6 +1445,8 @@ export interface Settings {
   /** Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git. */
   instructions?: string;
   limits?: Limits;
+  /** Follow each turn that changed files with a verification turn. It costs model time. */
+  autoQa?: boolean;
   /** Other ACP agents, by id. */
   agents?: Record<string, CustomAgent>;
   network?: NetworkSettings;
@@ -1657,6 +1735,8 @@ export interface Requests {
   "connector/list": { params: SwitchedParams; result: Connectors };
   /** Forgets a connector and its token. Running sessions lose it at once. */
   "connector/remove": { params: NameParams; result: Empty };
+  /** Starts the box's desktop if need be, and returns the address of a page that shows it live. Open it in a browser, or frame it. */
+  "desktop/open": { params: SessionParams; result: DesktopView };
   /** Probes each kind of box on this machine. */
   "environment/list": { params: Empty; result: Environments };
   /** Does ahead of time what the first session would: builds the image and installs the agent. */
@@ -1671,6 +1751,8 @@ export interface Requests {
   "file/read": { params: FileParams; result: FileContent };
   /** Lists the places to browse: the workspace root, then each repository that is ready. */
   "file/roots": { params: SessionParams; result: Roots };
+  /** Copies a file of the workspace root, of up to 4 GiB, to the user's machine. It reports progress, and a failure leaves nothing behind. */
+  "file/save": { params: SaveFileParams; result: SavedFile };
   /** Finds up to 50 files in the repositories by a part of their path, best first, to complete `@file`. */
   "file/search": { params: SearchParams; result: Matches };
   /** Describes a form, with its current values. */
@@ -1717,6 +1799,8 @@ export interface Requests {
   "pull/plan": { params: PullPlanParams; result: ChangePlan };
   /** Reverses a pull, refresh or discard, with the common state. Files that were edited since are left alone. */
   "pull/undo": { params: PullUndoParams; result: PullUndone };
+  /** Queues a verification turn for the work so far, whether or not Auto QA is on. Wait for it and cancel it like any turn. */
+  "qa/verify": { params: SessionParams; result: TurnStarted };
   /** Answers one of the agent's questions. The first answer wins; a later one gets `notFound`. */
   "question/answer": { params: AnswerParams; result: Empty };
   /** Copies or clones one more repository into a running session; it is the last in the result. If that fails, its state is `failed`. */

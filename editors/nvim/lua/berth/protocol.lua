@@ -306,6 +306,10 @@
 ---@field sessionId string
 ---@field force? boolean # Without it, a session with unpulled or unpushed work is refused as `unsavedWork`.
 
+--- DesktopView is where to watch a desktop.
+---@class berth.DesktopView
+---@field url string # On 127.0.0.1, and valid while this server runs. It holds a secret: do not log or store it. The page needs scripts, and has its own button for taking control. Its links are relative, so it works through a forwarded port or a proxy.
+
 --- DidAppendParams carries new events.
 ---@class berth.DidAppendParams
 ---@field sessionId string
@@ -359,11 +363,13 @@
 ---@field media? berth.Media
 ---@field stopReason? berth.StopReason
 ---@field cause? berth.Cause
+---@field qa? berth.QARun # For `qa`.
+---@field verification? boolean # For `prompt`: this is a verification turn, and the text is Berth's and not the user's.
 ---@field changes? berth.ChangedFiles # For `changes`.
 ---@field rewind? berth.Rewind # For `rewind`.
 
 --- EventKind says which fields of an event are set. Clients skip kinds that they do not know.
----@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"media"|"turnEnd"|"changes"|"rewind"
+---@alias berth.EventKind "prompt"|"text"|"thought"|"notice"|"tool"|"plan"|"usage"|"question"|"answer"|"media"|"turnEnd"|"changes"|"rewind"|"qa"
 
 --- Events is a page of a transcript.
 ---@class berth.Events
@@ -795,6 +801,37 @@
 ---@field commits integer # How many of its commits the folder's HEAD lacks.
 ---@field leftUncommitted? boolean # The box has uncommitted work that the branch does not hold.
 
+--- QAAttempt is one run of a case.
+---@class berth.QAAttempt
+---@field status berth.QAStatus
+---@field observed? string # What the agent saw, such as a command's output.
+---@field durationMs? integer
+---@field evidence berth.Media[] # Screenshots, recordings and other files in the box.
+
+--- QACase is one thing that a run checks.
+---@class berth.QACase
+---@field title string
+---@field steps string[]
+---@field expected string
+---@field status berth.QAStatus # That of the last attempt.
+---@field attempts berth.QAAttempt[] # The first, and up to three reruns.
+---@field durationMs? integer # Of all attempts together.
+
+--- QARun is one verification. Each `qa` event holds the whole run, and replaces the one before with the same `id`. The first event of an automatic run comes before the `turnEnd` of the turn that it verifies, and its last before its own turn's.
+---@class berth.QARun
+---@field id string
+---@field turnId? string # The verification turn. A skipped run has none.
+---@field verifies? string # The user's turn that it follows. Absent for one started by hand.
+---@field status berth.QAStatus
+---@field verdict string # Berth's one line to show, such as `Auto QA passed: 3 of 3 cases, 1 after a fix`.
+---@field summary? string # The agent's report.
+---@field cases berth.QACase[]
+---@field durationMs? integer
+---@field outdated? boolean # Only in a Session: files have changed since, so the verdict is not about what a pull would bring.
+
+--- QAStatus is how far a run, a case or an attempt has come. Only a run can be `skipped`, and only a case `pending`. `incomplete` is what was left unfinished, and never counts as passed.
+---@alias berth.QAStatus "pending"|"running"|"passed"|"failed"|"incomplete"|"skipped"
+
 --- Question is something that only the user may decide, such as the approval of a plan.
 ---@class berth.Question
 ---@field id string
@@ -922,11 +959,23 @@
 ---@class berth.Roots
 ---@field roots berth.Root[]
 
+--- SaveFileParams names a file in a box, and where it goes.
+---@class berth.SaveFileParams
+---@field sessionId string
+---@field path string # Absolute, or relative to the workspace root.
+---@field destination? string # The absolute path that the user chose: a file, or a directory that exists. Without it, only an image or a video is taken, and it goes to a private file that is safe to give to the system's viewer and is kept for a day.
+---@field overwrite? boolean # Without it, an existing file is refused as `needsConfirmation`.
+
 --- SaveFormParams changes fields of a form.
 ---@class berth.SaveFormParams
 ---@field form berth.FormID
 ---@field sessionId? string # For the `session` form.
 ---@field values table<string, string> # By field key, each written as in `FormField.value`. An empty string restores the default.
+
+--- SavedFile is a file on the user's machine.
+---@class berth.SavedFile
+---@field path string # Absolute.
+---@field size integer
 
 --- SearchParams asks for files.
 ---@class berth.SearchParams
@@ -954,6 +1003,8 @@
 ---@field waiting? boolean # Whether the agent waits for an answer to one of `questions`.
 ---@field questions berth.Question[]
 ---@field lastSeq integer # The `seq` of the latest event when this was read.
+---@field qa? berth.QARun # The latest verification that was not skipped, live. Show its verdict on the pull review.
+---@field autoQa? boolean # Whether Auto QA is on. It is changed by saving `autoQa` in the `session` form.
 ---@field snapshots? integer # How many snapshots it has.
 ---@field snapshotBytes? integer
 ---@field canUndoRewind? boolean # Whether `session/undoRewind` has a rewind to undo.
@@ -974,6 +1025,7 @@
 ---@field gitAuthor? berth.GitAuthor # Absent means the author in the host's git configuration.
 ---@field instructions? string # Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 ---@field limits? berth.Limits
+---@field autoQa? boolean # Follow each turn that changed files with a verification turn. It costs model time.
 ---@field agents? table<string, berth.CustomAgent> # Other ACP agents, by id.
 ---@field network? berth.NetworkSettings
 ---@field connectors? table<string, berth.ConnectorSettings> # By name. `connector/connect` adds one with its token.
@@ -1180,6 +1232,7 @@
 ---| "connector/connect" # ConnectorConnectParams
 ---| "connector/list" # SwitchedParams
 ---| "connector/remove" # NameParams
+---| "desktop/open" # SessionParams
 ---| "environment/list" # Empty
 ---| "environment/prepare" # PrepareParams
 ---| "exit" # Empty
@@ -1188,6 +1241,7 @@
 ---| "file/locate" # LocateParams
 ---| "file/read" # FileParams
 ---| "file/roots" # SessionParams
+---| "file/save" # SaveFileParams
 ---| "file/search" # SearchParams
 ---| "form/get" # FormParams
 ---| "form/save" # SaveFormParams
@@ -1212,6 +1266,7 @@
 ---| "pull/patch" # PatchParams
 ---| "pull/plan" # PullPlanParams
 ---| "pull/undo" # PullUndoParams
+---| "qa/verify" # SessionParams
 ---| "question/answer" # AnswerParams
 ---| "repository/add" # RepositoryAddParams
 ---| "repository/list" # SessionParams
