@@ -17,7 +17,7 @@ func parallelWorld(t *testing.T) *World {
 	return NewWorld(t)
 }
 
-func equal[T any](t *testing.T, got, want T) {
+func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("-want +got:\n%s", diff)
