@@ -1,7 +1,7 @@
 SHELL := bash
 VERSION := $(shell git describe --tags --always 2>/dev/null || echo dev)
 BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
-SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth) && eval "$$exports"
+SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth $(PREPARE)) && eval "$$exports"
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
@@ -41,8 +41,9 @@ run: export RUN_PULL := $(value PULL)
 run: build
 	@$(SETUP) && sandbox/sandboxtest/run.sh bin/berth
 
+test-go: PREPARE := --agent claude
 test-go: build
-	@$(SETUP) && bin/berth prepare --agent claude >/dev/null && go test -race -timeout 20m $(TESTFLAGS) ./...
+	@$(SETUP) && go test -race -timeout 20m $(TESTFLAGS) ./...
 
 # The tests that need no engine.
 quick:

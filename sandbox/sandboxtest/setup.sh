@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes sure that an engine runs and holds the default image, then prints the exports that berth needs.
-# Everything else goes to stderr. Usage: setup.sh PATH_TO_BERTH
+# Everything else goes to stderr. Usage: setup.sh PATH_TO_BERTH [FLAGS_OF_BERTH_PREPARE]
 set -euo pipefail
 exec 3>&1 1>&2
 
@@ -93,7 +93,10 @@ fi
 
 # An image from an earlier run of this script may be out of date; the user's own is kept.
 case ${BERTH_IMAGE:-} in berth-box:*) unset BERTH_IMAGE ;; esac
-BERTH_IMAGE=$("$berth" prepare 4>&-)
+# The user's own state directory is none of the set-up's business.
+state=$(mktemp -d)
+trap 'rm -rf "$state"' EXIT
+BERTH_IMAGE=$(BERTH_HOME=$state "$berth" prepare "${@:2}" 4>&-)
 
 for name in DOCKER_HOST BERTH_IMAGE BERTH_BASE_IMAGE BERTH_GO_IMAGE BERTH_BUILD_NETWORK; do
   if [ -n "${!name:-}" ]; then printf 'export %s=%q\n' "$name" "${!name}" >&3; fi
