@@ -121,6 +121,10 @@ type Session struct {
 	QA *QARun `json:"qa,omitempty"`
 	// Whether Auto QA is on. It is changed by saving `autoQa` in the `session` form.
 	AutoQA bool `json:"autoQa,omitempty"`
+	// How many of the agent's shells are running or idle. A status bar adds these up.
+	ActiveShells int `json:"activeShells,omitempty"`
+	// The ports that listen in the box, noticed within two seconds, and those that this server forwards.
+	Ports []Port `json:"ports,omitempty"`
 	SessionHistory
 }
 
