@@ -69,6 +69,7 @@ func (s sink) SessionChanged(ctx context.Context, id string) error {
 }
 
 func (s sink) SessionDeleted(id string) error {
+	s.sandbox.Ports.Forget(id)
 	s.raiseQuestions(schema.Session{ID: id})
 	return s.client.Notify(schema.SessionDidDelete.Name, schema.SessionParams{SessionID: id})
 }

@@ -76,6 +76,9 @@ func New(client Client, version string) *Handlers {
 	h.registerSettings()
 	h.registerForms()
 	h.registerFiles()
+	h.registerShells()
+	h.registerTerminals()
+	h.registerPorts()
 	return h
 }
 

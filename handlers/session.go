@@ -192,6 +192,7 @@ func describeSession(view sandbox.View) schema.Session {
 		CreatedAt: schema.FormatTime(view.Created), Model: config.Model, Options: config.Options, Instructions: config.Instructions, GitAuthor: config.GitAuthor,
 		Waiting:   slices.ContainsFunc(view.Questions, func(q schema.Question) bool { return !q.Optional }),
 		Questions: view.Questions, LastSeq: view.LastSeq, Network: cmp.Or(config.Network.Policy, schema.NetworkPublic),
+		ActiveShells: view.ActiveShells, Ports: view.Ports,
 	}
 	for _, turn := range view.OpenTurns {
 		if turn.State == store.Running {

@@ -10,11 +10,13 @@ import (
 	"sync"
 
 	"example.com/berth/sandbox/logins"
+	"example.com/berth/sandbox/ports"
 	"example.com/berth/sandbox/pulls"
 	"example.com/berth/sandbox/repos"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/runtime/docker"
 	"example.com/berth/sandbox/settings"
+	"example.com/berth/sandbox/shells"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/sandbox/trust"
 	"example.com/berth/schema"
@@ -27,6 +29,8 @@ type Manager struct {
 	Logins *logins.Logins
 	Repos  *repos.Service
 	Pulls  *pulls.Service
+	Shells *shells.Monitor
+	Ports  *ports.Service
 	// Runtimes are the environments; the first is the default.
 	Runtimes []runtime.Runtime
 	// ViewChanged is called when what Get returns has changed and the store has not. Set it before any other use.
@@ -65,6 +69,7 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 		return nil, errors.Join(err, m.Close())
 	}
 	m.Pulls = &pulls.Service{Store: sessions, Repos: m.Repos, Sessions: m, Locks: home.Locks()}
+	m.openActivity()
 	m.Pulls.Recover(ctx)
 	return m, nil
 }

@@ -21,6 +21,9 @@ type View struct {
 	OpenTurns    []store.Turn
 	Questions    []schema.Question
 	Repositories []schema.Repository
+	// These are not stored: they are what this server sees of the box.
+	ActiveShells int
+	Ports        []schema.Port
 }
 
 // View describes a session as it is stored. Call Refresh first for the latest from its box.
@@ -37,6 +40,7 @@ func (m *Manager) View(ctx context.Context, id string) (view View, err error) {
 	if view.Repositories, err = m.Repos.List(ctx, view.Session); err != nil {
 		return view, err
 	}
+	view.ActiveShells, view.Ports = m.activityOf(view.Session)
 	switch problem := m.problemOf(view.Box); {
 	case view.Phase == store.Creating:
 		view.Status = schema.StatusCreating

@@ -123,7 +123,7 @@ type Session struct {
 	AutoQA bool `json:"autoQa,omitempty"`
 	// How many of the agent's shells are running or idle. A status bar adds these up.
 	ActiveShells int `json:"activeShells,omitempty"`
-	// The ports that listen in the box, noticed within two seconds, and those that this server forwards.
+	// The ports that listen in the box, noticed within seconds, and those that this server forwards.
 	Ports []Port `json:"ports,omitempty"`
 	SessionHistory
 }

@@ -35,13 +35,13 @@ RUN set -eu; \
     rm -f /usr/local/bin/yarn /usr/local/bin/yarnpkg; \
     corepack enable --install-directory /usr/local/bin yarn
 
-# The kernel of the python tool.
+# The kernel of the python tool. Without munkres, Matplotlib would bring in SciPy and Boost.
 COPY extra-ca.pem /tmp/extra-ca.pem
 RUN set -eu; \
     cat /etc/ssl/certs/ca-certificates.crt >> /tmp/extra-ca.pem; \
     apt="apt-get -o Acquire::https::CaInfo=/tmp/extra-ca.pem -o Dpkg::Options::=--force-unsafe-io"; \
     $apt update; \
-    DEBIAN_FRONTEND=noninteractive $apt install -y --no-install-recommends python3-ipykernel python3-matplotlib; \
+    DEBIAN_FRONTEND=noninteractive $apt install -y --no-install-recommends python3-ipykernel python3-matplotlib python3-munkres; \
     rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /tmp/extra-ca.pem
 
 ENV LANG=C.UTF-8 COREPACK_ENABLE_DOWNLOAD_PROMPT=0

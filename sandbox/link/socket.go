@@ -84,8 +84,8 @@ func Attach(path string, in io.Reader, out io.Writer) error {
 }
 
 // Join copies between two connections until both directions have ended, and closes them.
-func Join(a, b net.Conn) {
-	forward := func(to, from net.Conn) {
+func Join(a, b io.ReadWriteCloser) {
+	forward := func(to, from io.ReadWriteCloser) {
 		_, err := io.Copy(to, from)
 		if half, ok := to.(interface{ CloseWrite() error }); ok && err == nil {
 			_ = half.CloseWrite()

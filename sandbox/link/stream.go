@@ -179,6 +179,9 @@ func (s *Stream) Write(data []byte) (int, error) {
 // EndBody ends the current body. Messages and further bodies may follow.
 func (s *Stream) EndBody() error { return s.send(frameEnd, nil) }
 
+// CloseWrite is EndBody, for Join.
+func (s *Stream) CloseWrite() error { return s.EndBody() }
+
 // Read reads the current body. It returns io.EOF once for each EndBody, and never for a stream that was cut short.
 func (s *Stream) Read(into []byte) (int, error) {
 	for len(s.unread) == 0 {

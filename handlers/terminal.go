@@ -1,0 +1,83 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/terminals"
+	"example.com/berth/schema"
+)
+
+const (
+	maxTerminalID   = 200
+	maxTerminalSide = 10_000
+)
+
+// registerTerminals makes every method Exclusive, which keeps keys in order. None waits for the box before it yields.
+func (h *Handlers) registerTerminals() {
+	var open terminals.Set
+	send := func(id string, input link.TerminalInput) (schema.Empty, error) {
+		terminal, err := open.Find(id)
+		if err == nil {
+			err = terminal.Send(input)
+		}
+		return schema.Empty{}, err
+	}
+	handle(h, schema.TerminalOpen, func(ctx context.Context, params schema.TerminalOpenParams) (schema.Empty, error) {
+		return schema.Empty{}, h.openTerminal(ctx, &open, params)
+	}).Order = Exclusive
+	handle(h, schema.TerminalWrite, func(_ context.Context, params schema.TerminalText) (schema.Empty, error) {
+		return send(params.TerminalID, link.TerminalInput{Text: params.Text})
+	}).Order = Exclusive
+	handle(h, schema.TerminalResize, func(_ context.Context, params schema.TerminalResizeParams) (schema.Empty, error) {
+		size, err := terminalSize(params.Columns, params.Rows)
+		if err != nil {
+			return schema.Empty{}, err
+		}
+		return send(params.TerminalID, link.TerminalInput{Size: &size})
+	}).Order = Exclusive
+	handle(h, schema.TerminalClose, func(_ context.Context, params schema.TerminalParams) (schema.Empty, error) {
+		if terminal, err := open.Find(params.TerminalID); err == nil {
+			terminal.Close()
+		}
+		return schema.Empty{}, nil
+	}).Order = Exclusive
+}
+
+func terminalSize(columns, rows int) (link.TerminalSize, error) {
+	if min(columns, rows) < 1 || max(columns, rows) > maxTerminalSide {
+		return link.TerminalSize{}, invalid(`"columns" and "rows" must be from 1 to %d`, maxTerminalSide)
+	}
+	return link.TerminalSize{Columns: uint16(columns), Rows: uint16(rows)}, nil
+}
+
+func (h *Handlers) openTerminal(ctx context.Context, open *terminals.Set, params schema.TerminalOpenParams) error {
+	if params.TerminalID == "" || len(params.TerminalID) > maxTerminalID {
+		return invalid(`"terminalId" must take from 1 to %d bytes`, maxTerminalID)
+	}
+	size, err := terminalSize(cmp.Or(params.Columns, 80), cmp.Or(params.Rows, 24))
+	if err != nil {
+		return err
+	}
+	terminal, err := open.Add(h.lifetime, params.TerminalID)
+	if err != nil {
+		return err
+	}
+	yield(ctx)
+	guest, err := h.sandbox.Conn(ctx, params.SessionID)
+	if err == nil {
+		err = terminal.Start(ctx, guest, link.Terminal{Size: size, Dir: params.Cwd, Command: params.Command})
+	}
+	if err != nil {
+		terminal.Close()
+		return err
+	}
+	h.background.Go(func() {
+		exit := terminal.Run(func(text string) error {
+			return h.client.Notify(schema.TerminalDidOutput.Name, schema.TerminalText{TerminalID: params.TerminalID, Text: text})
+		})
+		_ = h.client.Notify(schema.TerminalDidExit.Name, exit)
+	})
+	return nil
+}

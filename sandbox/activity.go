@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"context"
+	"sync"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/ports"
+	"example.com/berth/sandbox/shells"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+func (m *Manager) openActivity() {
+	changed := func(sessionID string) { m.ViewChanged(sessionID) }
+	m.Shells = &shells.Monitor{Store: m.Store, Conn: m.Conn, Changed: changed}
+	m.Ports = &ports.Service{Conn: m.Conn, Changed: changed, Background: m.inBackground}
+}
+
+// watchActivity follows a box's shells and ports while a link lasts. It returns once the count of shells is right.
+func (m *Manager) watchActivity(ctx context.Context, session store.Session, guest *link.Conn) {
+	counted := make(chan struct{})
+	m.inBackground(func(ctx context.Context) { m.Ports.Watch(ctx, session.ID, guest) })
+	if m.inBackground(func(ctx context.Context) {
+		m.Shells.Watch(ctx, session, guest, sync.OnceFunc(func() { close(counted) }))
+	}) {
+		select {
+		case <-counted:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// activityOf goes by the stored phase, since the end of a link is noticed a moment after a stop.
+func (m *Manager) activityOf(session store.Session) (activeShells int, known []schema.Port) {
+	if session.Phase == store.Started {
+		return m.Shells.Active(session.ID), m.Ports.Known(session.ID)
+	}
+	for _, port := range m.Ports.Known(session.ID) {
+		if port.Listening = false; port.HostPort != 0 {
+			known = append(known, port)
+		}
+	}
+	return 0, known
+}
