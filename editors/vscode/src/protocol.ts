@@ -936,6 +936,36 @@ export interface PlanStep {
   status: StepStatus;
 }
 
+/** Port is a TCP port of a box. */
+export interface Port {
+  port: number;
+  /** A server listens on it in the box. */
+  listening: boolean;
+  /** Set while it is forwarded. */
+  hostPort?: number;
+  /** What to open in a browser, while it is forwarded. */
+  url?: string;
+}
+
+/** PortForwardParams asks for a forward. */
+export interface PortForwardParams {
+  sessionId: string;
+  port: number;
+  /** The port wanted on the host. Absent means the same number. If it is busy, another is taken: show the result's. */
+  hostPort?: number;
+}
+
+/** PortParams names a port of a box. */
+export interface PortParams {
+  sessionId: string;
+  port: number;
+}
+
+/** Ports is a list of ports, in rising order. */
+export interface Ports {
+  ports: Port[];
+}
+
 /** PrepareParams says what to prepare. */
 export interface PrepareParams {
   environment?: string;
@@ -1415,6 +1445,10 @@ export interface Session {
   qa?: QARun;
   /** Whether Auto QA is on. It is changed by saving `autoQa` in the `session` form. */
   autoQa?: boolean;
+  /** How many of the agent's shells are running or idle. A status bar adds these up. */
+  activeShells?: number;
+  /** The ports that listen in the box, noticed within seconds, and those that this server forwards. */
+  ports?: Port[];
   /** How many snapshots it has. */
   snapshots?: number;
   snapshotBytes?: number;
@@ -1474,6 +1508,74 @@ export interface SettingsPatch {
 /** SettingsResult carries the settings. */
 export interface SettingsResult {
   settings: Settings;
+}
+
+/** Shell is one of the agent's lasting shells. One that is `running` or `idle` uses resources until it is stopped; `lost` means that its box stopped. */
+export interface Shell {
+  /** Unique within its session. */
+  id: string;
+  sessionId: string;
+  state: ShellState;
+  mode: ShellMode;
+  /** The latest command, cut at 500 bytes. It comes from the box, and may have several lines. */
+  command: string;
+  /** The latest command's exit status, or the shell's own once it has exited. */
+  exitCode?: number;
+  ageSeconds: number;
+  /** Since the latest command, input or output. */
+  idleSeconds: number;
+  /** Of all its processes; 100 is one core. */
+  cpuPercent: number;
+  /** The resident memory of all its processes. */
+  memoryBytes: number;
+}
+
+/** ShellListParams says whose shells to list. */
+export interface ShellListParams {
+  /** Absent means every session's. */
+  sessionId?: string;
+}
+
+/** ShellMode is what a shell's commands are connected to. */
+export type ShellMode = "terminal" | "pipe";
+
+/** ShellOutput is a piece of a shell's output. */
+export interface ShellOutput {
+  /** Text to append. It has no control character but newline and tab, and the colour codes if they were asked for. */
+  output: string;
+  nextOffset: number;
+  /** How many bytes came before the 5 MiB that are kept. If it is above the `offset` asked for, there is a gap. */
+  dropped: number;
+  state: ShellState;
+  exitCode?: number;
+  /** There is output after `nextOffset` already. */
+  more?: boolean;
+}
+
+/** ShellParams names a shell. */
+export interface ShellParams {
+  sessionId: string;
+  shellId: string;
+}
+
+/** ShellReadParams asks for output. */
+export interface ShellReadParams {
+  sessionId: string;
+  shellId: string;
+  /** In bytes since the shell started. Absent means the latest output. One that has been dropped means the oldest kept. */
+  offset?: number;
+  /** Keep colour and style codes: `ESC [`, digits, `;` and `:`, then `m`. None is split between reads. */
+  color?: boolean;
+  /** Answer only when there is output after `offset`, the state has changed or 30 seconds have passed. The request can be cancelled. */
+  wait?: boolean;
+}
+
+/** ShellState is what a shell is doing. */
+export type ShellState = "running" | "idle" | "exited" | "lost";
+
+/** Shells is a list of shells. */
+export interface Shells {
+  shells: Shell[];
 }
 
 /** ShowMessageParams is a message for the user. Show it as plain text. */
@@ -1613,6 +1715,48 @@ export interface SwitchedParams {
 export interface Switches {
   connectors?: Record<string, Switch>;
   mcpServers?: Record<string, Switch>;
+}
+
+/** TerminalExit says how a terminal ended. */
+export interface TerminalExit {
+  terminalId: string;
+  /** Set if its program exited. */
+  exitCode?: number;
+  /** Why it ended otherwise, such as that the box stopped. Absent after `terminal/close`. */
+  error?: string;
+}
+
+/** TerminalOpenParams describes a new terminal. */
+export interface TerminalOpenParams {
+  sessionId: string;
+  /** Chosen by the client: any name that none of its open terminals has. */
+  terminalId: string;
+  /** Absent means 80. */
+  columns?: number;
+  /** Absent means 24. */
+  rows?: number;
+  /** Absolute, or relative to the workspace root. Absent means the workspace root. */
+  cwd?: string;
+  /** A program and its arguments, to run in place of bash. */
+  command?: string[];
+}
+
+/** TerminalParams names a terminal. */
+export interface TerminalParams {
+  terminalId: string;
+}
+
+/** TerminalResizeParams is a terminal's new size, in characters. */
+export interface TerminalResizeParams {
+  terminalId: string;
+  columns: number;
+  rows: number;
+}
+
+/** TerminalText is a terminal's input or output. */
+export interface TerminalText {
+  terminalId: string;
+  text: string;
 }
 
 /** ToolCall is the state of one call. Later events with the same id update it; a field that they omit keeps its value. */
@@ -1779,6 +1923,12 @@ export interface Requests {
   "network/log": { params: NetworkLogParams; result: NetworkConnections };
   /** Asks the package managers in a running box which hosts they are configured to use. */
   "network/suggest": { params: SessionParams; result: SuggestedHosts };
+  /** Ends a forward and its connections. */
+  "port/close": { params: PortParams; result: Empty };
+  /** Makes a port of the box reachable on the host's 127.0.0.1, or returns the forward that it has. That lasts across stop and resume, until it is closed, the session is deleted or this server exits. */
+  "port/forward": { params: PortForwardParams; result: Port };
+  /** Lists the TCP ports that listen in the box now, and those that this server forwards. */
+  "port/list": { params: SessionParams; result: Ports };
   /** Writes what a plan showed, all or nothing. Stale and blocked changes are skipped, and the request succeeds. */
   "pull/apply": { params: PullApplyParams; result: PullResult };
   /** Brings the agent's commits to a new branch of a repository on the host, whose working tree and index stay as they are. */
@@ -1853,6 +2003,12 @@ export interface Requests {
   "settings/get": { params: Empty; result: SettingsResult };
   /** Changes the settings. Sessions keep what they were created with. */
   "settings/update": { params: SettingsPatch; result: SettingsResult };
+  /** Lists the agent's shells, oldest first. Measuring CPU takes a fifth of a second; an open monitor asks again every two seconds or so. */
+  "shell/list": { params: ShellListParams; result: Shells };
+  /** Reads up to 256 KiB of a shell's output. To follow it, ask again with `wait` and `nextOffset` until the state is `exited` or `lost` and `more` is not set. */
+  "shell/read": { params: ShellReadParams; result: ShellOutput };
+  /** Kills a shell and every process that it started. Its output stays readable. */
+  "shell/stop": { params: ShellParams; result: Empty };
   /** Hands accepted creates and prompts to their boxes, and answers `null`. Only `exit` may follow. */
   "shutdown": { params: Empty; result: Empty | null };
   /** Saves the whole box, once the running turn has ended: installed packages, home and workspace. It needs the box running. */
@@ -1863,6 +2019,14 @@ export interface Requests {
   "snapshot/list": { params: SessionParams; result: Snapshots };
   /** Removes what this state directory made and no session refers to any more. */
   "state/prune": { params: PruneParams; result: Pruned };
+  /** Hangs up a terminal. Closing one that has exited is no error. */
+  "terminal/close": { params: TerminalParams; result: Empty };
+  /** Starts bash in the box, as the agent's user, on an `xterm-256color` terminal. Output may come before the answer, and input may be sent before it. */
+  "terminal/open": { params: TerminalOpenParams; result: Empty };
+  /** Changes a terminal's size. */
+  "terminal/resize": { params: TerminalResizeParams; result: Empty };
+  /** Types text, in the order sent. It is refused while 4 MiB wait unread. */
+  "terminal/write": { params: TerminalText; result: Empty };
   /** Ends the running turn and its command. Queued prompts then start. With no turn to end, `window/showMessage` says so. */
   "turn/cancel": { params: CancelTurnParams; result: Empty };
   /** Lists every file that a turn changed, once it has ended. It needs the box running. */
@@ -1900,6 +2064,10 @@ export interface ServerNotifications {
   "session/didChange": { params: DidChangeParams };
   /** A session was deleted, or its create failed. */
   "session/didDelete": { params: SessionParams };
+  /** A terminal that was opened has ended. It comes once, after all output. */
+  "terminal/didExit": { params: TerminalExit };
+  /** Output for a terminal emulator, and for nothing else. Sequences that reach beyond the screen, such as to the clipboard, are removed. */
+  "terminal/didOutput": { params: TerminalText };
   /** Tells the user something, such as why a notification failed. */
   "window/showMessage": { params: ShowMessageParams };
 }

@@ -666,6 +666,28 @@
 ---@field text string
 ---@field status berth.StepStatus
 
+--- Port is a TCP port of a box.
+---@class berth.Port
+---@field port integer
+---@field listening boolean # A server listens on it in the box.
+---@field hostPort? integer # Set while it is forwarded.
+---@field url? string # What to open in a browser, while it is forwarded.
+
+--- PortForwardParams asks for a forward.
+---@class berth.PortForwardParams
+---@field sessionId string
+---@field port integer
+---@field hostPort? integer # The port wanted on the host. Absent means the same number. If it is busy, another is taken: show the result's.
+
+--- PortParams names a port of a box.
+---@class berth.PortParams
+---@field sessionId string
+---@field port integer
+
+--- Ports is a list of ports, in rising order.
+---@class berth.Ports
+---@field ports berth.Port[]
+
 --- PrepareParams says what to prepare.
 ---@class berth.PrepareParams
 ---@field environment? string
@@ -1005,6 +1027,8 @@
 ---@field lastSeq integer # The `seq` of the latest event when this was read.
 ---@field qa? berth.QARun # The latest verification that was not skipped, live. Show its verdict on the pull review.
 ---@field autoQa? boolean # Whether Auto QA is on. It is changed by saving `autoQa` in the `session` form.
+---@field activeShells? integer # How many of the agent's shells are running or idle. A status bar adds these up.
+---@field ports? berth.Port[] # The ports that listen in the box, noticed within seconds, and those that this server forwards.
 ---@field snapshots? integer # How many snapshots it has.
 ---@field snapshotBytes? integer
 ---@field canUndoRewind? boolean # Whether `session/undoRewind` has a rewind to undo.
@@ -1043,6 +1067,55 @@
 --- SettingsResult carries the settings.
 ---@class berth.SettingsResult
 ---@field settings berth.Settings
+
+--- Shell is one of the agent's lasting shells. One that is `running` or `idle` uses resources until it is stopped; `lost` means that its box stopped.
+---@class berth.Shell
+---@field id string # Unique within its session.
+---@field sessionId string
+---@field state berth.ShellState
+---@field mode berth.ShellMode
+---@field command string # The latest command, cut at 500 bytes. It comes from the box, and may have several lines.
+---@field exitCode? integer # The latest command's exit status, or the shell's own once it has exited.
+---@field ageSeconds integer
+---@field idleSeconds integer # Since the latest command, input or output.
+---@field cpuPercent integer # Of all its processes; 100 is one core.
+---@field memoryBytes integer # The resident memory of all its processes.
+
+--- ShellListParams says whose shells to list.
+---@class berth.ShellListParams
+---@field sessionId? string # Absent means every session's.
+
+--- ShellMode is what a shell's commands are connected to.
+---@alias berth.ShellMode "terminal"|"pipe"
+
+--- ShellOutput is a piece of a shell's output.
+---@class berth.ShellOutput
+---@field output string # Text to append. It has no control character but newline and tab, and the colour codes if they were asked for.
+---@field nextOffset integer
+---@field dropped integer # How many bytes came before the 5 MiB that are kept. If it is above the `offset` asked for, there is a gap.
+---@field state berth.ShellState
+---@field exitCode? integer
+---@field more? boolean # There is output after `nextOffset` already.
+
+--- ShellParams names a shell.
+---@class berth.ShellParams
+---@field sessionId string
+---@field shellId string
+
+--- ShellReadParams asks for output.
+---@class berth.ShellReadParams
+---@field sessionId string
+---@field shellId string
+---@field offset? integer # In bytes since the shell started. Absent means the latest output. One that has been dropped means the oldest kept.
+---@field color? boolean # Keep colour and style codes: `ESC [`, digits, `;` and `:`, then `m`. None is split between reads.
+---@field wait? boolean # Answer only when there is output after `offset`, the state has changed or 30 seconds have passed. The request can be cancelled.
+
+--- ShellState is what a shell is doing.
+---@alias berth.ShellState "running"|"idle"|"exited"|"lost"
+
+--- Shells is a list of shells.
+---@class berth.Shells
+---@field shells berth.Shell[]
 
 --- ShowMessageParams is a message for the user. Show it as plain text.
 ---@class berth.ShowMessageParams
@@ -1143,6 +1216,36 @@
 ---@class berth.Switches
 ---@field connectors? table<string, berth.Switch>
 ---@field mcpServers? table<string, berth.Switch>
+
+--- TerminalExit says how a terminal ended.
+---@class berth.TerminalExit
+---@field terminalId string
+---@field exitCode? integer # Set if its program exited.
+---@field error? string # Why it ended otherwise, such as that the box stopped. Absent after `terminal/close`.
+
+--- TerminalOpenParams describes a new terminal.
+---@class berth.TerminalOpenParams
+---@field sessionId string
+---@field terminalId string # Chosen by the client: any name that none of its open terminals has.
+---@field columns? integer # Absent means 80.
+---@field rows? integer # Absent means 24.
+---@field cwd? string # Absolute, or relative to the workspace root. Absent means the workspace root.
+---@field command? string[] # A program and its arguments, to run in place of bash.
+
+--- TerminalParams names a terminal.
+---@class berth.TerminalParams
+---@field terminalId string
+
+--- TerminalResizeParams is a terminal's new size, in characters.
+---@class berth.TerminalResizeParams
+---@field terminalId string
+---@field columns integer
+---@field rows integer
+
+--- TerminalText is a terminal's input or output.
+---@class berth.TerminalText
+---@field terminalId string
+---@field text string
 
 --- ToolCall is the state of one call. Later events with the same id update it; a field that they omit keeps its value.
 ---@class berth.ToolCall
@@ -1256,6 +1359,9 @@
 ---| "network/allow" # AllowParams
 ---| "network/log" # NetworkLogParams
 ---| "network/suggest" # SessionParams
+---| "port/close" # PortParams
+---| "port/forward" # PortForwardParams
+---| "port/list" # SessionParams
 ---| "pull/apply" # PullApplyParams
 ---| "pull/branch" # PullBranchParams
 ---| "pull/comment" # PullCommentParams
@@ -1296,11 +1402,20 @@
 ---| "session/unsubscribe" # SessionParams
 ---| "settings/get" # Empty
 ---| "settings/update" # SettingsPatch
+---| "shell/list" # ShellListParams
+---| "shell/read" # ShellReadParams
+---| "shell/stop" # ShellParams
 ---| "shutdown" # Empty
 ---| "snapshot/create" # SnapshotCreateParams
 ---| "snapshot/delete" # SnapshotParams
 ---| "snapshot/list" # SessionParams
 ---| "state/prune" # PruneParams
+---| "terminal/close" # TerminalParams
+---| "terminal/didExit" # TerminalExit
+---| "terminal/didOutput" # TerminalText
+---| "terminal/open" # TerminalOpenParams
+---| "terminal/resize" # TerminalResizeParams
+---| "terminal/write" # TerminalText
 ---| "turn/cancel" # CancelTurnParams
 ---| "turn/changes" # TurnParams
 ---| "turn/diff" # TurnChangeParams
