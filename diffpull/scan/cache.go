@@ -33,6 +33,25 @@ type stamp struct {
 	Inode                   uint64
 }
 
+// kernelTick is above the step of the clock that gives files their times.
+const kernelTick = 20 * time.Millisecond
+
+// Settled reports whether any change after a moment would show in the stamp of a file on this machine's own disk.
+func (s stamp) Settled(moment time.Time) bool {
+	tick := kernelTick
+	if s.Changed%int64(time.Second) == 0 { // The filesystem keeps whole seconds.
+		tick = settleTime
+	}
+	return s.Changed < moment.Add(-tick).UnixNano()
+}
+
+func (s stamp) ifSettled(moment time.Time) stamp {
+	if s.Settled(moment) {
+		return s
+	}
+	return stamp{}
+}
+
 type record struct {
 	stamp stamp
 	hash  diffpull.Hash

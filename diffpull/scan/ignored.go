@@ -64,6 +64,28 @@ func (s Scanner) Ignored(ctx context.Context, dir string, paths []string) (map[s
 
 // checkIgnore asks the rules and the index apart, because with the index git refuses any path in a submodule.
 func (s Scanner) checkIgnore(ctx context.Context, dir string, names []string) ([]string, error) {
+	matched, err := s.matchRules(ctx, dir, names)
+	if len(matched) == 0 {
+		return nil, err
+	}
+	index, err := s.Git.Output(ctx, dir, "", "ls-files", "-z", "--cached")
+	if err != nil {
+		return nil, err
+	}
+	tracked := Fields(index)
+	var matches []string
+	for _, name := range matched {
+		_, isTracked := slices.BinarySearch(tracked, name)
+		next, _ := slices.BinarySearch(tracked, name+"/")
+		if holdsTracked := next < len(tracked) && strings.HasPrefix(tracked[next], name+"/"); !isTracked && !holdsTracked {
+			matches = append(matches, name)
+		}
+	}
+	return matches, nil
+}
+
+// matchRules returns the names that the rules ignore, tracked or not.
+func (s Scanner) matchRules(ctx context.Context, dir string, names []string) ([]string, error) {
 	// The "./" keeps a leading colon from being read as pathspec magic.
 	input := "./" + strings.Join(names, "\x00./") + "\x00"
 	output, err := s.Git.Output(ctx, dir, input, "check-ignore", "-z", "--stdin", "--no-index")
@@ -73,21 +95,11 @@ func (s Scanner) checkIgnore(ctx context.Context, dir string, names []string) ([
 	if err != nil {
 		return nil, err
 	}
-	index, err := s.Git.Output(ctx, dir, "", "ls-files", "-z", "--cached")
-	if err != nil {
-		return nil, err
+	matched := Fields(output)
+	for i, name := range matched {
+		matched[i] = strings.TrimPrefix(name, "./")
 	}
-	tracked := Fields(index)
-	var matches []string
-	for _, name := range Fields(output) {
-		name = strings.TrimPrefix(name, "./")
-		_, isTracked := slices.BinarySearch(tracked, name)
-		next, _ := slices.BinarySearch(tracked, name+"/")
-		if holdsTracked := next < len(tracked) && strings.HasPrefix(tracked[next], name+"/"); !isTracked && !holdsTracked {
-			matches = append(matches, name)
-		}
-	}
-	return matches, nil
+	return matched, nil
 }
 
 // firstLink returns the first link on the way to name, or name if there is none. Git answers for nothing beyond one.

@@ -29,6 +29,7 @@ type Listing struct {
 	Enclosed bool
 	LeftOut  LeftOut
 
+	inner      []string        // the submodules and nested repositories, with or without a .git
 	executable map[string]bool // by the index, where files have no such bit
 }
 
@@ -205,6 +206,7 @@ func (l *lister) listWithGit(ctx context.Context, dir string) error {
 		}
 	}
 	for _, name := range slices.Compact(inner) {
+		l.inner = append(l.inner, name)
 		if l.folder.reach(name) != nil {
 			continue
 		}

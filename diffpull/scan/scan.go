@@ -13,11 +13,13 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/objects"
+	"example.com/berth/diffpull/recent"
 )
 
 const (
@@ -30,7 +32,7 @@ const (
 // ErrTooManyFiles reports a folder past MaxFiles.
 var ErrTooManyFiles = fmt.Errorf("the folder holds more than %d files", MaxFiles)
 
-// Scanner reads folders. It has no state of its own, so it is safe for concurrent use.
+// Scanner reads folders. It is safe for concurrent use.
 type Scanner struct {
 	Git Git
 	// CacheDir holds one stat cache per folder. If it is empty, every scan reads every file.
@@ -38,7 +40,13 @@ type Scanner struct {
 	// Private directories are left out of any folder that holds them. Berth's state must be: it has the secrets,
 	// and reading its database as a file would drop SQLite's locks.
 	Private []string
+	// Mirrors, if set, makes a scan of a folder that was scanned lately cost little more than a stat of each file.
+	// The folder must be on this machine's own disk.
+	Mirrors *Mirrors
 }
+
+// Mirrors holds what scans found.
+type Mirrors struct{ byFolder recent.Map[*mirror] }
 
 // LeftOut maps the files and directories that exist but cannot be read or copied to the reason.
 type LeftOut map[string]string
@@ -57,14 +65,31 @@ func (l LeftOut) Covers(name string) bool {
 type Result struct {
 	Tree    diffpull.Tree
 	LeftOut LeftOut
+	// Repositories is that of the Listing.
+	Repositories []string
 }
 
 // Scan returns the state of what git lists in dir, and of the paths in extra even if they are ignored.
 // If dir does not exist, the error matches fs.ErrNotExist.
 func (s Scanner) Scan(ctx context.Context, dir string, extra diffpull.Tree) (Result, error) {
+	if s.Mirrors != nil {
+		if result, err := s.Mirrors.byFolder.Get(dir).scanWith(ctx, extra, loadCache("")); !errors.Is(err, errStale) {
+			return result, err
+		}
+	}
+	listedAt := time.Now()
 	listing, err := s.List(ctx, dir)
 	if err != nil {
 		return Result{}, err
+	}
+	folder := s.Open(dir, listing)
+	if s.Mirrors != nil {
+		mirror := s.newMirror(ctx, dir, listing, listedAt)
+		if result, err := mirror.scanWith(ctx, extra, folder.cache); !errors.Is(err, errStale) {
+			s.Mirrors.byFolder.Put(dir, mirror)
+			folder.SaveCache()
+			return result, err
+		}
 	}
 	paths := listing.Paths
 	for name := range extra {
@@ -72,12 +97,12 @@ func (s Scanner) Scan(ctx context.Context, dir string, extra diffpull.Tree) (Res
 			paths = append(paths, name)
 		}
 	}
-	folder := s.Open(dir, listing)
 	result, err := folder.read(ctx, paths)
 	if err != nil {
 		return Result{}, err
 	}
 	maps.Copy(result.LeftOut, listing.LeftOut)
+	result.Repositories = listing.Repositories
 	folder.SaveCache()
 	return result, nil
 }
@@ -97,9 +122,8 @@ func (f *Folder) read(ctx context.Context, paths []string) (Result, error) {
 	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for chunk := range slices.Chunk(paths, 256) {
 		group.Go(func() error {
-			buffer := make([]byte, 32<<10)
 			for _, name := range chunk {
-				entry, err := f.entry(ctx, name, buffer)
+				entry, err := f.entry(ctx, name)
 				if ctx.Err() != nil {
 					return ctx.Err()
 				}
@@ -117,7 +141,9 @@ func (f *Folder) read(ctx context.Context, paths []string) (Result, error) {
 	return result, group.Wait()
 }
 
-func (f *Folder) entry(ctx context.Context, name string, buffer []byte) (diffpull.Entry, error) {
+var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+func (f *Folder) entry(ctx context.Context, name string) (diffpull.Entry, error) {
 	file, err := f.Stat(name)
 	if err != nil {
 		return diffpull.Entry{}, err
@@ -130,8 +156,9 @@ func (f *Folder) entry(ctx context.Context, name string, buffer []byte) (diffpul
 		return diffpull.Entry{}, err
 	}
 	defer func() { _ = content.Close() }()
-	hasher := objects.NewHasher(file.Size)
-	n, err := io.CopyBuffer(hasher, io.LimitReader(cancellable{ctx, content}, file.Size), buffer)
+	hasher, buffer := objects.NewHasher(file.Size), buffers.Get().(*[32 << 10]byte)
+	defer buffers.Put(buffer)
+	n, err := io.CopyBuffer(hasher, io.LimitReader(cancellable{ctx, content}, file.Size), buffer[:])
 	if err != nil {
 		return diffpull.Entry{}, err
 	}

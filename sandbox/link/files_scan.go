@@ -2,12 +2,12 @@ package link
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"maps"
+
+	"github.com/cespare/xxhash/v2"
 
 	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/scan"
@@ -125,16 +125,15 @@ func ReadTree(r io.Reader) (diffpull.Tree, error) {
 	return tree, err
 }
 
-// digest identifies a tree. It combines the entries in any order, which saves sorting them.
+// digest identifies a tree. It adds up the entries in any order, which saves sorting them. It need not resist
+// forgery, since a box that forged one would only misreport its own files.
 func digest(tree diffpull.Tree) string {
-	var all [sha256.Size]byte
+	var sum uint64
 	var record []byte
 	for path, entry := range tree {
 		record = append(append(record[:0], byte(entry.Kind)), entry.Hash[:]...)
 		record = append(binary.BigEndian.AppendUint64(record, uint64(entry.Size)), path...)
-		for i, b := range sha256.Sum256(record) {
-			all[i] ^= b
-		}
+		sum += xxhash.Sum64(record)
 	}
-	return hex.EncodeToString(all[:])
+	return fmt.Sprintf("%d-%x", len(tree), sum)
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +21,41 @@ var contentReferences = []string{
 
 // Base reads the common state of a copied folder and its copy.
 func (s *Store) Base(ctx context.Context, sessionID, repository string) (diffpull.Tree, error) {
+	// Taken before the rows: if they change meanwhile, what is kept goes under a version that is never seen again.
+	version, err := s.baseVersion(ctx, sessionID, repository)
+	if err != nil {
+		return nil, err
+	}
+	key := sessionID + "/" + repository
+	kept := s.bases.Get(key)
+	if kept.version != version || version == "" {
+		if kept.tree, err = s.readBase(ctx, sessionID, repository); err != nil {
+			return nil, err
+		}
+		s.bases.Put(key, keptBase{version, kept.tree})
+	}
+	return maps.Clone(kept.tree), nil
+}
+
+type keptBase struct {
+	version string
+	tree    diffpull.Tree
+}
+
+// baseVersion names the present state of a base. It is "" if the base has no version and cannot be given one.
+func (s *Store) baseVersion(ctx context.Context, sessionID, repository string) (version string, err error) {
+	err = s.db.QueryRowContext(ctx, "SELECT version FROM base_versions WHERE session_id = ? AND repository = ?", sessionID, repository).Scan(&version)
+	if !errors.Is(err, sql.ErrNoRows) {
+		return version, err
+	}
+	version = rand.Text()
+	if _, err := s.db.ExecContext(ctx, "INSERT INTO base_versions VALUES (?, ?, ?)", sessionID, repository, version); err != nil {
+		return "", ctx.Err()
+	}
+	return version, nil
+}
+
+func (s *Store) readBase(ctx context.Context, sessionID, repository string) (diffpull.Tree, error) {
 	rows, err := s.db.QueryContext(ctx, "SELECT path, kind, hash, size FROM bases WHERE session_id = ? AND repository = ?",
 		sessionID, repository)
 	if err != nil {

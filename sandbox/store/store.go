@@ -16,6 +16,7 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
+	"example.com/berth/diffpull/recent"
 	"example.com/berth/schema"
 )
 
@@ -29,6 +30,7 @@ type Store struct {
 	polling     sync.WaitGroup
 	// writing queues this process's writers, which would otherwise sleep in SQLite's busy handler.
 	writing sync.Mutex
+	bases   recent.Map[keptBase]
 
 	mu      sync.Mutex
 	changed chan struct{}

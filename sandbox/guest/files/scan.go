@@ -26,14 +26,9 @@ func (s *Service) Scan(ctx context.Context, repository string, base diffpull.Tre
 		}
 	}
 	changed := diffpull.Tree{}
-	for path, entry := range now.Tree {
-		if entry != base[path] {
+	for path, entry := range diffpull.Differences(base, now.Tree) {
+		if entry.Exists() || !now.LeftOut.Covers(path) {
 			changed[path] = entry
-		}
-	}
-	for path := range base {
-		if _, present := now.Tree[path]; !present && !now.LeftOut.Covers(path) {
-			changed[path] = diffpull.Entry{}
 		}
 	}
 	return link.BoxScan{Changed: changed, LeftOut: now.LeftOut, Missing: missing}, nil
@@ -56,6 +51,9 @@ func (s *Service) basePath(repository string) string {
 
 // LastBase returns the base of the previous scan, or nil.
 func (s *Service) LastBase(repository string) diffpull.Tree {
+	if base := s.bases.Get(repository); base != nil {
+		return base
+	}
 	file, err := os.Open(s.basePath(repository))
 	if err != nil {
 		return nil
@@ -65,11 +63,13 @@ func (s *Service) LastBase(repository string) diffpull.Tree {
 	if err != nil {
 		return nil
 	}
+	s.bases.Put(repository, base)
 	return base
 }
 
 // KeepBase spares the host sending the same base again. A failed or torn write only fails the next check of its digest.
 func (s *Service) KeepBase(repository string, base diffpull.Tree) {
+	s.bases.Put(repository, base)
 	path := s.basePath(repository)
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
 	if file, err := os.Create(path); err == nil {

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/recent"
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
@@ -28,6 +30,7 @@ type Service struct {
 	workspace *workspace.Workspace
 	cacheDir  string
 	scanner   scan.Scanner
+	bases     recent.Map[diffpull.Tree]
 	indexing  sync.Mutex
 }
 
@@ -43,7 +46,7 @@ func New(w *workspace.Workspace, cacheDir string) *Service {
 	git := func(ctx context.Context, dir string, args ...string) *exec.Cmd {
 		return w.Command(ctx, dir, "git", args...)
 	}
-	return &Service{workspace: w, cacheDir: cacheDir, scanner: scan.Scanner{Git: git, CacheDir: filepath.Join(cacheDir, "stat")}}
+	return &Service{workspace: w, cacheDir: cacheDir, scanner: scan.Scanner{Git: git, CacheDir: filepath.Join(cacheDir, "stat"), Mirrors: &scan.Mirrors{}}}
 }
 
 // Register adds the service's calls to mux.
@@ -98,6 +101,7 @@ func (s *Service) remove(_ context.Context, repository string) (link.None, error
 		return link.None{}, err
 	}
 	_ = s.scanner.Forget(dir)
+	s.bases.Delete(repository)
 	_ = os.Remove(s.basePath(repository))
 	_ = os.RemoveAll(s.indexDir(dir))
 	// Half a repository would look as if the agent had deleted files.

@@ -22,7 +22,7 @@ func (s *Service) gitState(ctx context.Context, repository string) (link.GitStat
 	if err != nil || isMissing(dir) {
 		return state, err
 	}
-	listing, err := s.scanner.List(ctx, dir)
+	listing, err := s.scanner.Scan(ctx, dir, nil)
 	if err != nil {
 		return state, err
 	}

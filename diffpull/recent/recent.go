@@ -1,0 +1,61 @@
+// Package recent keeps values that are costly to make for as long as they are in use, so that an idle process stays small.
+package recent
+
+import (
+	"runtime/debug"
+	"sync"
+	"time"
+)
+
+// patience is how long a value outlives its last use: longer than a user takes between a turn's end and its review.
+const patience = 3 * time.Minute
+
+// Map is safe for concurrent use. The zero Map is empty.
+type Map[V any] struct {
+	mu      sync.Mutex
+	entries map[string]*entry[V]
+}
+
+type entry[V any] struct {
+	value  V
+	expiry *time.Timer
+}
+
+// Get returns the value of a key, or the zero value.
+func (m *Map[V]) Get(key string) (value V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if found := m.entries[key]; found != nil {
+		found.expiry.Reset(patience)
+		value = found.value
+	}
+	return value
+}
+
+// Put sets the value of a key.
+func (m *Map[V]) Put(key string, value V) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.entries == nil {
+		m.entries = map[string]*entry[V]{}
+	}
+	m.remove(key)
+	m.entries[key] = &entry[V]{value, time.AfterFunc(patience, func() {
+		m.Delete(key)
+		debug.FreeOSMemory()
+	})}
+}
+
+// Delete forgets a key.
+func (m *Map[V]) Delete(key string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.remove(key)
+}
+
+func (m *Map[V]) remove(key string) {
+	if found := m.entries[key]; found != nil {
+		found.expiry.Stop()
+		delete(m.entries, key)
+	}
+}
