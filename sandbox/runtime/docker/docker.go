@@ -94,6 +94,20 @@ func (r *Runtime) reach(ctx context.Context) (*system.Info, error) {
 	return info, nil
 }
 
+// reachAnew is reach over a new connection. An engine that is shutting down still serves the open ones,
+// and a container that is started then fails to start after the restart.
+func (r *Runtime) reachAnew(ctx context.Context) error {
+	info, err := r.reach(ctx)
+	if err != nil {
+		return err
+	}
+	anew := &Runtime{endpoint: r.endpoint, info: info}
+	anew.api, anew.unusable = r.endpoint.newClient()
+	defer anew.Close()
+	_, err = anew.reach(ctx)
+	return err
+}
+
 func (r *Runtime) examine(ctx context.Context) (*system.Info, schema.Availability, schema.Need) {
 	if r.unusable != nil {
 		return nil, schema.NotUsable, schema.Need{

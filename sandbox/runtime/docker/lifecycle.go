@@ -38,6 +38,9 @@ func (r *Runtime) Create(ctx context.Context, spec runtime.Spec) error {
 
 // Start implements runtime.Runtime.
 func (r *Runtime) Start(ctx context.Context, spec runtime.Spec) error {
+	if err := r.reachAnew(ctx); err != nil {
+		return err
+	}
 	plan, err := r.blueprint(ctx, spec)
 	if err != nil {
 		return err
