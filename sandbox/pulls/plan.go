@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -105,7 +106,8 @@ func (op *operation) compareAll(ctx context.Context, only string, direction sche
 				return err
 			}
 			*c = comparison{Repository: r}
-			c.warn(schema.WarningNotCompared, "%s", schema.Explain(explain(err)))
+			err = explain(err)
+			c.warn(schema.WarningNotCompared, "%s", strings.TrimSpace(strings.TrimRight(err.Error(), ". \n")+". "+schema.DataOf(err).Hint))
 			return nil
 		})
 	}
@@ -113,12 +115,12 @@ func (op *operation) compareAll(ctx context.Context, only string, direction sche
 }
 
 func (c *comparison) checkComparable() error {
+	if c.State != schema.RepositoryReady {
+		return schema.Errorf(schema.KindBadState, "%s is not in the box: its state is %s", c.Name, c.State)
+	}
 	if c.Folder == "" {
 		return invalid("%s is a clone, so it has no folder to compare with", c.Name).
 			WithHint("`berth pull --branch --into FOLDER` brings its commits to a repository of yours.")
-	}
-	if c.State != schema.RepositoryReady {
-		return schema.Errorf(schema.KindBadState, "%s is not in the box: its state is %s", c.Name, c.State)
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -61,12 +63,21 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	}
 	if !parsed {
 		err = usage("%w", err)
+		a.json = a.json || asksForJSON(os.Args[1:])
 	}
 	if ctx.Err() != nil && schema.IsKind(err, schema.KindCancelled) {
 		err = withExit(exitInterrupted, errors.New("interrupted"))
 	}
 	a.report(command, err)
 	return exitCode(err)
+}
+
+// asksForJSON finds the flag in a command line that could not be parsed.
+func asksForJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.Contains(args, "--json")
 }
 
 func (a *app) report(command *cobra.Command, err error) {

@@ -40,7 +40,8 @@ func (r *review) discard(ctx context.Context, params schema.PullDiscardParams) e
 	if err != nil {
 		return err
 	}
-	return r.conclude(result, r.printOutcome(result.Applied, result.Skipped), "Discarded changes to %s. To take it back: berth undo %s %s",
+	left := r.printOutcome(reversed(result.Applied), result.Skipped)
+	return r.conclude(result, left, "Discarded changes to %s. To take it back: berth undo %s %s",
 		counted(len(result.Applied), "file"), plain(r.session.ID), result.PullID)
 }
 

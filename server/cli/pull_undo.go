@@ -62,7 +62,11 @@ func (a *app) undoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		left := a.newReview(session).printOutcome(undone.Restored, undone.Skipped)
+		done := undone.Restored
+		if list.Pulls[i].Kind != schema.PullKindDiscard { // Undoing that brings the changes back.
+			done = reversed(done)
+		}
+		left := a.newReview(session).printOutcome(done, undone.Skipped)
 		return a.conclude(undone, left, "Undid %s in %s.", list.Pulls[i].PullID, counted(len(undone.Restored), "file"))
 	})
 }

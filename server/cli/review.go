@@ -83,28 +83,63 @@ func (r *review) narrow(keep func(schema.Change) bool) {
 	r.plan.Changes = slices.DeleteFunc(r.plan.Changes, func(change schema.Change) bool { return !keep(change) })
 }
 
-// match returns the changes at or under a path, which is as the plan shows it, or has the repository's name or
-// folder in front.
+// match returns the changes at or under a path, which is as the plan shows it, has the repository's name in front,
+// or is a path on this machine.
 func (r *review) match(typed string) ([]schema.Change, error) {
-	wanted := path.Clean(filepath.ToSlash(string([]rune(typed)))) // Bytes that are not UTF-8 change as they do in a plan.
 	folders := map[string]string{}
 	for _, repository := range r.session.Repositories {
 		folders[repository.Name] = filepath.ToSlash(repository.Folder)
 	}
-	for _, spell := range []func(schema.Change) string{
-		r.pathOf,
-		func(change schema.Change) string { return change.Repository + "/" + change.Path },
-		func(change schema.Change) string { return path.Join(folders[change.Repository], change.Path) },
-	} {
-		matches := slices.DeleteFunc(slices.Clone(r.plan.Changes), func(change schema.Change) bool {
-			return spell(change) != wanted && !strings.HasPrefix(spell(change), wanted+"/")
-		})
-		if len(matches) > 0 {
-			return matches, nil
+	inPlan := r.under(typed, r.pathOf)
+	if len(inPlan) == 0 {
+		inPlan = r.under(typed, func(change schema.Change) string { return change.Repository + "/" + change.Path })
+	}
+	var onHost []schema.Change
+	for _, local := range localPaths(typed) {
+		if len(onHost) == 0 {
+			onHost = r.under(local, func(change schema.Change) string { return path.Join(folders[change.Repository], change.Path) })
 		}
+	}
+	// Two copies of one folder are no ambiguity: the plan's spelling says which is meant.
+	both := func(change schema.Change) bool { return change.ID == inPlan[0].ID }
+	switch {
+	case len(inPlan) > 0 && len(onHost) > 0 && !slices.ContainsFunc(onHost, both):
+		return nil, usage("%q could be %s or %s; give the absolute path", typed, r.name(inPlan[0]), r.name(onHost[0]))
+	case len(inPlan) > 0:
+		return inPlan, nil
+	case len(onHost) > 0:
+		return onHost, nil
 	}
 	return nil, schema.Errorf(schema.KindNotFound, "the plan has no change at %q", typed).
 		WithHint("`berth diff --stat %s` lists the paths.", r.session.ID)
+}
+
+// under returns the changes whose spelling is wanted, or is inside it.
+func (r *review) under(wanted string, spell func(schema.Change) string) []schema.Change {
+	wanted = path.Clean(filepath.ToSlash(string([]rune(wanted)))) // Bytes that are not UTF-8 change as they do in a plan.
+	return slices.DeleteFunc(slices.Clone(r.plan.Changes), func(change schema.Change) bool {
+		return spell(change) != wanted && !strings.HasPrefix(spell(change), wanted+"/")
+	})
+}
+
+// localPaths returns what a typed path can mean in a session's folders, which are known without links.
+// The path may name a link, or something that only the box has, so links are resolved from the left, one more each time.
+func localPaths(typed string) (meanings []string) {
+	if typed == "" { // An unset variable must not mean everything.
+		return nil
+	}
+	absolute, err := filepath.Abs(typed)
+	if err != nil {
+		return nil
+	}
+	for dir, rest := absolute, ""; filepath.Dir(dir) != dir; dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest) {
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			meanings = append(meanings, filepath.Join(resolved, rest))
+		}
+	}
+	meanings = append(meanings, absolute)
+	slices.Reverse(meanings)
+	return slices.Compact(meanings)
 }
 
 // matchFile is match for a single file.

@@ -167,6 +167,21 @@ func (r *review) renderHunk(v versions, hunk schema.Hunk) string {
 	return text.String()
 }
 
+// reversed describes what taking changes back did: a file that was added is now deleted.
+func reversed(changes []schema.Change) (back []schema.Change) {
+	for _, change := range changes {
+		action := change.Action
+		switch action {
+		case schema.ActionAdd:
+			action = schema.ActionDelete
+		case schema.ActionDelete:
+			action = schema.ActionAdd
+		}
+		back = append(back, schema.Change{Repository: change.Repository, Path: change.Path, Action: action})
+	}
+	return back
+}
+
 // printOutcome lists the files that were dealt with and those that were left against the user's wish, and counts the latter.
 func (r *review) printOutcome(done []schema.Change, skipped []schema.SkippedChange) (left int) {
 	var lines strings.Builder
