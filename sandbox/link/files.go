@@ -11,6 +11,8 @@ const (
 	RemoveRepository Method[string, None] = "repository/remove"
 	// ListWorkspace answers with names in the workspace root, the agent's own included.
 	ListWorkspace Method[None, []string] = "workspace/list"
+	// ListOtherWork takes the names of the repositories, and answers with the other directories that hold work.
+	ListOtherWork Method[[]string, []string] = "workspace/otherWork"
 	// WriteManifest replaces ManifestPath.
 	WriteManifest Method[Manifest, None] = "repository/manifest"
 )

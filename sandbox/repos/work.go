@@ -30,7 +30,10 @@ func (s *Service) RefreshState(ctx context.Context, sessionID string, conn *link
 	if err != nil {
 		return err
 	}
-	_, err = s.refresh(ctx, sessionID, conn, rows)
+	if _, err := s.refresh(ctx, sessionID, conn, rows); err != nil {
+		return err
+	}
+	_, err = s.refreshOtherWork(ctx, sessionID, conn, rows)
 	return err
 }
 
@@ -72,7 +75,12 @@ func (s *Service) UnsavedWork(ctx context.Context, sessionID string, conn *link.
 		if rows, err = s.refresh(ctx, sessionID, conn, rows); err != nil {
 			return nil, err
 		}
-		return atRisk(rows), nil
+		other, err := s.refreshOtherWork(ctx, sessionID, conn, rows)
+		return append(atRisk(rows), other...), err
+	}
+	other, err := s.store.OtherWork(ctx, sessionID)
+	if err != nil {
+		return nil, err
 	}
 	begun, _, err := s.store.TurnCounts(ctx, sessionID)
 	for i, r := range rows {
@@ -84,7 +92,7 @@ func (s *Service) UnsavedWork(ctx context.Context, sessionID string, conn *link.
 			work.AtRisk = append(work.AtRisk, folderGone(r))
 		}
 	}
-	return atRisk(rows), err
+	return append(atRisk(rows), other...), err
 }
 
 func folderGone(r store.Repository) string {

@@ -163,3 +163,22 @@ func TestAnAddedRepositoryAvoidsTheAgentsOwnDirectories(t *testing.T) {
 	add.Repository.Name = "notes"
 	contains(t, Refused(s.Editor, schema.RepositoryAdd, add, schema.KindInvalidParams), "in use")
 }
+
+func TestDeleteGuardsWhatTheAgentMadeBesideTheRepositories(t *testing.T) {
+	w := parallelWorld(t)
+	s := w.Editor().Shell()
+	s.Say(`set -e; mkdir -p plain/src empty/too recordings .cache; touch plain/src/a note.md recordings/a.mp4 .cache/a
+		git init -q project; git -C project -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m work
+		git clone -q project untouched; git clone -q project edited; touch edited/a`)
+	remove := schema.DeleteParams{SessionID: s.ID}
+	for range 2 { // running, then stopped
+		refusal := Refused(s.Editor, schema.SessionDelete, remove, schema.KindUnsavedWork)
+		contains(t, refusal, "edited: the agent made it", "plain: ", "project: ")
+		lacks(t, refusal, "untouched", "empty", "recordings", "note.md", ".cache")
+		Call(s.Editor, schema.SessionStop, s.Params())
+	}
+	Call(s.Editor, schema.SessionResume, s.Params())
+	s.Say("rm -r edited plain project")
+	Call(s.Editor, schema.SessionStop, s.Params())
+	Call(s.Editor, schema.SessionDelete, remove)
+}

@@ -58,6 +58,7 @@ func (s *Service) Register(mux *link.Mux) {
 	link.ReadGitState.Handle(mux, s.gitState)
 	link.RemoveRepository.Handle(mux, s.remove)
 	link.ListWorkspace.Handle(mux, s.listWorkspace)
+	link.ListOtherWork.Handle(mux, s.otherWork)
 	link.WriteManifest.Handle(mux, s.writeManifest)
 }
 
