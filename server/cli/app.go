@@ -28,6 +28,8 @@ type app struct {
 
 	client *client.Client
 	hangUp func()
+	// refused is why initialize failed. Every later call fails for that reason.
+	refused error
 
 	mu      sync.Mutex
 	watcher *watcher
@@ -43,7 +45,7 @@ func call[P, R any](ctx context.Context, a *app, method schema.Method[P, R], par
 
 func (a *app) connect(ctx context.Context) error {
 	if a.client != nil {
-		return nil
+		return a.refused
 	}
 	fromServer, serverOut := io.Pipe()
 	serverIn, toServer := io.Pipe()
@@ -62,8 +64,8 @@ func (a *app) connect(ctx context.Context) error {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
 		params.WorkspaceFolders = []schema.WorkspaceFolder{{URI: uri.String()}}
 	}
-	_, err := client.Call(ctx, a.client, schema.Initialize, params)
-	return err
+	_, a.refused = client.Call(ctx, a.client, schema.Initialize, params)
+	return a.refused
 }
 
 func (a *app) disconnect() {

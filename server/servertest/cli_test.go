@@ -138,3 +138,11 @@ func TestSettingsAreChangedGloballyAndForOneSession(t *testing.T) {
 	equal(t, w.succeed(w.Berth(app, "config", "limits.processes")), "4096\n")
 	equal(t, w.succeed(w.Berth(app, "config", "limits.memoryMb", "")), "4096\n")
 }
+
+func TestEveryCommandNamesADatabaseThatCannotBeOpened(t *testing.T) {
+	w := parallelWorld(t)
+	w.Write(w.State, map[string]string{"berth.db": "This is no database, though it is long enough to have the header of one."})
+	for _, args := range [][]string{{"ls"}, {"run", "--agent=shell", "--id=new", "true"}} {
+		contains(t, w.Berth(w.Root, args...).Stderr, "cannot open the database")
+	}
+}
