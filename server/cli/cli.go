@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	}
 	command, err := root.ExecuteContextC(ctx)
 	a.disconnect()
-	if err == nil {
+	if err = cmp.Or(err, a.outputError()); err == nil {
 		return 0
 	}
 	if !parsed {

@@ -147,8 +147,11 @@ func (r *review) offer(ctx context.Context, f *pullFlags, show bool) (*schema.Pu
 		r.say("Nothing was written.")
 		return nil, ctx.Err()
 	case !show && massDeletion && !f.yes:
-		return nil, schema.Errorf(schema.KindNeedsConfirmation, "nothing was written, because of the mass deletion").
-			WithHint("If it is meant, run `berth %s --yes %s`.", r.verb(), r.session.ID)
+		refusal := schema.Errorf(schema.KindNeedsConfirmation, "nothing was written, because of the mass deletion")
+		if r.narrowed { // The bare command would take more than was asked for.
+			return nil, refusal.WithHint("If it is meant, run this again with --yes.")
+		}
+		return nil, refusal.WithHint("If it is meant, run `berth %s --yes %s`.", r.verb(), r.session.ID)
 	}
 	return r.apply(ctx, params)
 }

@@ -45,7 +45,7 @@ func (f *repositoryFlags) sources() (sources []schema.RepositorySource) {
 }
 
 // missingRepositories is the reason not to spend a turn on a workspace that lacks part of what was asked for.
-func missingRepositories(session schema.Session) error {
+func missingRepositories(session schema.Session, kept bool) error {
 	var failures []string
 	for _, r := range session.Repositories {
 		if r.State == schema.RepositoryFailed {
@@ -55,6 +55,9 @@ func missingRepositories(session schema.Session) error {
 	if len(failures) == 0 {
 		return nil
 	}
-	return schema.Errorf(schema.KindFailed, "the prompt was not sent, because not every repository is in the box").WithItems(failures).
-		WithHint("Next: berth repo retry|rm %s NAME, then berth prompt %[1]s", session.ID)
+	failure := schema.Errorf(schema.KindFailed, "the prompt was not sent, because not every repository is in the box").WithItems(failures)
+	if !kept {
+		return failure
+	}
+	return failure.WithHint("Next: berth repo retry|rm %s NAME, then berth prompt %[1]s", session.ID)
 }

@@ -3,6 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -95,6 +98,11 @@ func (f *runFlags) params() (schema.CreateParams, error) {
 }
 
 func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
+	if f.remove {
+		var stop func()
+		ctx, stop = outliveTheTerminal(ctx)
+		defer stop()
+	}
 	session, err := a.createFor(ctx, f)
 	if err != nil {
 		return err
@@ -104,7 +112,7 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	var result runResult
 	result.SessionID = session.ID
 	turnCtx, cancel := f.limit(ctx)
-	if err = missingRepositories(session); err == nil {
+	if err = missingRepositories(session, !f.remove); err == nil {
 		err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
 	}
 	cancel()
@@ -129,6 +137,15 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 		a.say("%s", a.err.paint(dim, "The box keeps running. Next: berth prompt|diff|pull|stop|rm "+plain(session.ID)))
 	}
 	return err
+}
+
+// outliveTheTerminal leaves time to clean up: a hang-up counts as an interrupt, and a closed pipe only loses output.
+func outliveTheTerminal(ctx context.Context) (context.Context, func()) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if signal.Ignored(syscall.SIGHUP) { // by nohup
+		return ctx, func() {}
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
 func (a *app) createFor(ctx context.Context, f *runFlags) (session schema.Session, err error) {

@@ -59,6 +59,8 @@ type terminal struct {
 	midLine     bool
 	barShown    bool
 	lastMessage string
+	// unwritten is why part of a result was lost.
+	unwritten error
 }
 
 func newTerminal() *terminal {
@@ -102,9 +104,17 @@ func (t *terminal) print(text string) {
 	defer t.mu.Unlock()
 	if text != "" {
 		t.clearBar()
-		_, _ = t.out.file.WriteString(text)
+		if _, err := t.out.file.WriteString(text); err != nil {
+			t.unwritten = fmt.Errorf("the output is incomplete: %w", err)
+		}
 		t.midLine = !strings.HasSuffix(text, "\n")
 	}
+}
+
+func (t *terminal) outputError() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.unwritten
 }
 
 func (t *terminal) printf(format string, args ...any) { t.print(fmt.Sprintf(format, args...)) }

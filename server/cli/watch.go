@@ -82,6 +82,9 @@ type turnResult struct {
 func (a *app) converse(ctx context.Context, session schema.Session, prompt string, detach bool, result *turnResult) error {
 	result.SessionID = session.ID
 	started, err := call(ctx, a, schema.TurnStart, schema.TurnStartParams{SessionID: session.ID, Prompt: prompt})
+	if err != nil && ctx.Err() != nil { // The time ran out before the prompt was taken.
+		return context.Cause(ctx)
+	}
 	if result.TurnID = started.TurnID; err != nil || detach {
 		return err
 	}

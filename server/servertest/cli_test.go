@@ -106,7 +106,10 @@ func TestAnInterruptCancelsATurnButOnlyEndsAFollowedLog(t *testing.T) {
 	s.Release()
 
 	equal(t, interrupt("prompt", s.ID, Blocked), 130)
-	equal(t, s.Finish("turn-3").StopReason, schema.StopCancelled)
+	// On a busy machine the prompt that timed out never became a turn, so the last one's id is not known.
+	prompts := s.EventsOf(schema.EventPrompt)
+	last := prompts[len(prompts)-1]
+	equal(t, []any{last.Text, s.Finish(last.TurnID).StopReason}, []any{Blocked, schema.StopCancelled})
 }
 
 func TestAnyMethodCanBeCalledAndAKeyConnected(t *testing.T) {
