@@ -1,0 +1,163 @@
+--- Asking for a repository's source, and changing those of a session.
+local ask = require("berth.ui.ask")
+local server = require("berth.server")
+local sessions = require("berth.sessions")
+local task = require("berth.task")
+local text = require("berth.ui.text")
+
+local M = {}
+
+---@param value string
+---@return string?
+local function unless_blank(value)
+  return vim.trim(value) ~= "" and vim.trim(value) or nil
+end
+
+--- The server would start a relative path where the editor was when it started.
+---@param typed string
+---@return string
+local function folder_path(typed)
+  local as_typed = typed:match("^~") or typed:match("^file://")
+  return as_typed and typed or (vim.fn.fnamemodify(typed, ":p"):gsub("(.)/$", "%1"))
+end
+
+---@async
+---@param folder string
+---@return string
+local function browse(folder)
+  local names = {}
+  for name in vim.fs.dir(folder) do
+    names[#names + 1] = name ~= ".git" and vim.fn.isdirectory(folder .. "/" .. name) == 1 and name .. "/" or nil
+  end
+  table.sort(names)
+  local here = "Use this folder"
+  local picked = ask.select(folder, vim.list_extend({ here, "../" }, names))
+  if picked == here then
+    return folder
+  end
+  return browse(picked == "../" and vim.fs.dirname(folder) or vim.fs.joinpath(folder, picked:sub(1, -2)))
+end
+
+---@async
+---@param source berth.RepositorySource
+function M.ask_name(source)
+  source.name = unless_blank(ask.input("Name in the workspace (empty: the source's own)", source.name))
+end
+
+---@async
+---@return berth.RepositorySource
+function M.ask_source()
+  local source = ask.menu("Add a repository", {
+    {
+      "Copy a folder: type its path",
+      function()
+        return { folder = folder_path(unless_blank(ask.input("Folder", nil, "dir")) or task.dismiss()) }
+      end,
+    },
+    {
+      "Copy a folder: browse",
+      function()
+        return { folder = browse(vim.fn.getcwd()) }
+      end,
+    },
+    {
+      "Clone a git URL",
+      function()
+        local url = unless_blank(ask.input("Git URL")) or task.dismiss()
+        return { url = url, ref = unless_blank(ask.input("Branch or tag (empty: the default)")) }
+      end,
+    },
+  })
+  M.ask_name(source)
+  return source
+end
+
+---@param repository berth.Repository|berth.RepositorySource
+---@return string
+function M.source(repository)
+  if repository.folder then
+    return "copy of " .. vim.fn.fnamemodify(repository.folder, ":~")
+  end
+  local url = (repository.url or ""):gsub("^(https?://)[^/]*@", "%1")
+  return text.join(" at ", "clone of " .. url, repository.ref)
+end
+
+---@async
+---@param session berth.Session
+---@param name? string
+---@param fits? fun(repository: berth.Repository): boolean
+---@return string
+function M.pick(session, name, fits)
+  if name and name ~= "" then
+    return name
+  end
+  local fitting = fits and vim.tbl_filter(fits, session.repositories) or session.repositories
+  if #fitting == 0 then
+    task.fail("“%s” has no repository for that.", sessions.title(session))
+  end
+  return (#fitting == 1 and fitting[1] or ask.select("Which repository?", fitting, function(repository)
+    return repository.name .. " – " .. M.source(repository)
+  end)).name
+end
+
+---@param repository berth.Repository
+local function report(repository)
+  if repository.state == "failed" then
+    task.fail("%s failed: %s", repository.name, repository.error)
+  end
+  task.say(("%s is at %s in the box."):format(repository.name, repository.path))
+end
+
+---@async
+---@param session berth.Session
+function M.add(session)
+  local params = { sessionId = session.id, repository = M.ask_source() }
+  local repositories = sessions.call(session.id, "repository/add", params).repositories
+  report(repositories[#repositories])
+end
+
+---@async
+---@param session berth.Session
+---@param name? string
+function M.retry(session, name)
+  name = M.pick(session, name, function(repository)
+    return repository.state == "failed"
+  end)
+  for _, repository in
+    ipairs(sessions.call(session.id, "repository/retry", { sessionId = session.id, name = name }).repositories)
+  do
+    if repository.name == name then
+      report(repository)
+    end
+  end
+end
+
+--- Sends a request to remove something. If work would be lost, it names that work and asks again.
+---@async
+---@param session berth.Session
+---@param method berth.Method
+---@param params table
+function M.remove_guarded(session, method, params)
+  local ok, failure = pcall(sessions.call, session.id, method, params)
+  if not ok and type(failure) == "table" and task.is(failure, "unsavedWork") then
+    ask.confirm("The box has the only copy of this work.", "Lose it", failure.data.items or { failure.message })
+    server.call(method, vim.tbl_extend("error", params, { force = true }))
+  elseif not ok then
+    error(failure, 0)
+  end
+end
+
+---@async
+---@param session berth.Session
+---@param name? string
+function M.remove(session, name)
+  name = M.pick(session, name)
+  ask.confirm(
+    ("Remove %s from the box of “%s”? Your own files stay."):format(name, sessions.title(session)),
+    "Remove"
+  )
+  M.remove_guarded(session, "repository/remove", { sessionId = session.id, name = name })
+  task.say(name .. " is removed from the box.")
+end
+
+return M

@@ -1,0 +1,100 @@
+--- Carries out the decisions of a review.
+local ask = require("berth.ui.ask")
+local buffers = require("berth.review.buffers")
+local content = require("berth.ui.content")
+local rows = require("berth.review.rows")
+local sessions = require("berth.sessions")
+local task = require("berth.task")
+local text = require("berth.ui.text")
+
+local M = {}
+
+--- A result that was edited by hand and could not be written is kept in a buffer.
+---@param outcome berth.Outcome
+---@param skipped berth.SkippedChange[]
+---@return string[] lines
+local function rescue(outcome, skipped)
+  local lines = {}
+  for _, change in ipairs(skipped) do
+    local resolved = outcome.apply.resolved[change.id]
+    if resolved then
+      local buf =
+        content.document(("resolved/%s/%s"):format(outcome.apply.planId, change.path), nil, change.path, resolved)
+      vim.bo[buf].buflisted = true
+      lines[#lines + 1] = ("  Your result for %s is in buffer %d."):format(change.path, buf)
+    end
+  end
+  return lines
+end
+
+---@async
+---@param review berth.Review
+---@param outcome berth.Outcome
+local function carry_out(review, outcome)
+  local choices, done, left = review.choices, {}, {}
+  -- The discard goes first: it leaves the common state alone, so the rest of the plan still holds.
+  if outcome.discarded > 0 then
+    local result = sessions.call(review.id, "pull/discard", outcome.discard)
+    done, left = { "discarded " .. text.count(#result.applied, "file") }, rows.left_alone(result.skipped)
+  end
+  local refresh = review.plan.direction == "toBox"
+  if #outcome.written + outcome.kept + #(review.plan.commits or {}) > 0 then
+    ---@type berth.PullResult
+    local result = refresh and sessions.call(review.id, "pull/apply", outcome.apply)
+      or buffers.write_through(review:session(), "pull/apply", outcome.apply)
+    table.insert(done, (refresh and "refreshed " or "pulled ") .. text.count(#result.applied, "file"))
+    vim.list_extend(left, rows.left_alone(result.skipped))
+    vim.list_extend(left, rescue(outcome, result.skipped))
+    vim.list_extend(done, result.notes or {})
+  end
+  task.finally(function()
+    review:load()
+    if #review.plan.changes + #review.plan.warnings == 0 then
+      review:close()
+    end
+  end, function()
+    if #done > 0 then
+      vim.cmd.redraw()
+      local message =
+        text.join("\n", table.concat(done, "; "):gsub("%.$", "") .. ". :Berth undo takes it back.", unpack(left))
+      task.say(message, #left > 0 and vim.log.levels.WARN or nil)
+    end
+  end)
+  -- Last, because a comparison would wait for the turn that this starts.
+  if #choices.comments > 0 then
+    review:send_comments(choices)
+  end
+end
+
+---@async
+---@param review berth.Review
+function M.confirm(review)
+  for _, panes in pairs(review.panes) do
+    if panes:has_unwritten_result() then
+      task.fail("accept the result for %s with :w, or drop it with :bdelete!", panes.change.path)
+    end
+  end
+  local outcome, details = review.choices:outcome(), {}
+  local summary = review.choices:summary(outcome)
+  if review.applying or summary == "" then
+    task.fail(review.applying and "that is under way." or "nothing is marked. a takes a file or a hunk.")
+  end
+  if review.plan.direction == "toHost" then
+    buffers.check_encodings(review:session(), outcome.written)
+  end
+  for _, warning in ipairs(review.plan.warnings) do
+    details[#details + 1] = ("%s: %s"):format(warning.repository, warning.text)
+  end
+  for _, change in ipairs(outcome.overwritten) do
+    details[#details + 1] = ("Overwrites %s/%s"):format(change.repository, change.path)
+  end
+  ask.confirm(summary:gsub("^%l", string.upper) .. "?", "Yes", details)
+  review.applying = true
+  task.finally(function()
+    carry_out(review, outcome)
+  end, function()
+    review.applying = false
+  end)
+end
+
+return M

@@ -1,0 +1,176 @@
+--- What the server has said of each session, and which one commands act on.
+local ask = require("berth.ui.ask")
+local server = require("berth.server")
+local signal = require("berth.signal")
+local task = require("berth.task")
+local text = require("berth.ui.text")
+
+local M = {}
+
+---@type table<string, berth.Session>
+local known = {}
+---@type string?
+local selected
+local listed = false
+
+---@param id string?
+local function changed(id)
+  signal.emit("changed", id)
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+---@param id string?
+---@return berth.Session?
+function M.get(id)
+  return known[id]
+end
+
+--- Newest first.
+---@return berth.Session[]
+function M.all()
+  local all = vim.tbl_values(known)
+  table.sort(all, function(a, b)
+    return a.createdAt .. a.id > b.createdAt .. b.id
+  end)
+  return all
+end
+
+---@param session berth.Session
+local function remember(session)
+  local before = known[session.id]
+  known[session.id] = session
+  signal.emit("transition", { before = before, now = session })
+  changed(session.id)
+end
+
+---@param id string
+local function forget(id)
+  known[id] = nil
+  signal.emit("deleted", id)
+  changed(id)
+end
+
+---@async
+function M.load()
+  local present = {}
+  for _, session in ipairs(server.call("session/list", { stored = true }).sessions) do
+    present[session.id] = true
+    remember(session)
+  end
+  for id in pairs(known) do
+    if not present[id] then
+      forget(id)
+    end
+  end
+  listed = true
+  changed()
+end
+
+--- Makes sure that the list has been read once. Notifications keep it current from then on.
+---@async
+function M.ready()
+  if not listed then
+    M.load()
+  end
+end
+
+---@param id string
+function M.select(id)
+  selected = id
+  changed(id)
+end
+
+--- The session of the current buffer, else the selected one. A deleted one is never replaced by another.
+---@return berth.Session?
+function M.current()
+  return known[vim.b.berth_session or selected]
+end
+
+---@param session berth.Session
+---@return string
+function M.title(session)
+  return text.line(session.title ~= "" and session.title or session.id)
+end
+
+---@param session berth.Session
+---@return string word
+---@return string highlight
+function M.state(session)
+  if session.waiting then
+    return "waiting for you", "BerthWarning"
+  end
+  local highlights = { running = "BerthActive", creating = "BerthActive", idle = "BerthOk", error = "BerthError" }
+  return session.status, highlights[session.status] or "BerthMuted"
+end
+
+--- Whether it copied the working directory, or a folder above or below.
+---@param session berth.Session
+---@return boolean
+function M.in_project(session)
+  local here = vim.fs.normalize(vim.fn.resolve(vim.fn.getcwd())) .. "/"
+  return vim.iter(session.repositories):any(function(repository)
+    local folder = repository.folder and vim.fs.normalize(repository.folder) .. "/"
+    return folder ~= nil and (vim.startswith(here, folder) or vim.startswith(folder, here))
+  end)
+end
+
+---@async
+---@param prompt? string
+---@param except? string The id of a session to leave out.
+---@return berth.Session
+function M.pick(prompt, except)
+  M.ready()
+  local all = vim.tbl_filter(function(session)
+    return session.id ~= except
+  end, M.all())
+  if #all == 0 then
+    task.fail("there is no %ssession yet. Start one with :Berth new", except and "other " or "")
+  end
+  return ask.select(prompt or "Which session?", all, function(session)
+    return text.join(" · ", text.shorten(M.title(session), 50), (M.state(session)), session.agent, session.environment)
+  end)
+end
+
+--- The session to act on. It asks if there is none.
+---@async
+---@return berth.Session
+function M.target()
+  local session = M.current()
+  if not session then
+    session = M.pick()
+    M.select(session.id)
+  end
+  return session
+end
+
+--- Sends a request that needs the box, offering to resume a session that is stopped.
+---@async
+---@param id string
+---@param method berth.Method
+---@param params? table Absent means only the session's id.
+---@return any
+function M.call(id, method, params)
+  params = params or { sessionId = id }
+  local result, failure = server.try(method, params)
+  if task.is(failure, "notRunning") and known[id] and known[id].status ~= "creating" then
+    ask.confirm(("“%s” is not running."):format(M.title(known[id])), "Resume it")
+    server.call("session/resume", { sessionId = id })
+    return server.call(method, params)
+  elseif failure then
+    error(failure)
+  end
+  return result
+end
+
+signal.on("session/didChange", function(params)
+  remember(params.session)
+end)
+signal.on("session/didDelete", function(params)
+  forget(params.sessionId)
+end)
+signal.on("connected", function()
+  task.run(M.load)
+end)
+signal.on("disconnected", changed)
+
+return M

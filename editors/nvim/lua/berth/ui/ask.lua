@@ -1,0 +1,162 @@
+--- Questions to the user. Backing out of one ends the task quietly.
+local buffer = require("berth.ui.buffer")
+local task = require("berth.task")
+local text = require("berth.ui.text")
+local window = require("berth.ui.window")
+
+local M = {}
+
+---@generic T
+---@param answer T?
+---@return T
+local function given(answer)
+  -- Takes the built-in prompt off the screen, or the next message would ask for Enter.
+  vim.cmd.redraw()
+  vim.api.nvim_echo({}, false, {})
+  if answer == nil then
+    task.dismiss()
+  end
+  return answer
+end
+
+---@async
+---@generic T
+---@param prompt string
+---@param items T[]
+---@param label? fun(item: T): string
+---@return T
+function M.select(prompt, items, label)
+  return given(task.await(function(done)
+    vim.ui.select(items, {
+      prompt = text.line(prompt),
+      kind = "berth",
+      format_item = function(item)
+        return text.line(label and label(item) or item)
+      end,
+    }, done)
+  end))
+end
+
+---@async
+---@param prompt string
+---@param choices berth.Choice[]
+---@param current? string
+---@return string value
+function M.choice(prompt, choices, current)
+  return M.select(prompt, choices, function(choice)
+    local name = text.join(": ", choice.group, choice.name) .. (choice.value == current and " (current)" or "")
+    return text.join(" – ", name, choice.description)
+  end).value
+end
+
+--- Runs the action that the user picks.
+---@async
+---@param prompt string
+---@param actions { [1]: string, [2]: async fun(): any }[]
+---@return any
+function M.menu(prompt, actions)
+  return M.select(prompt, actions, function(action)
+    return action[1]
+  end)[2]()
+end
+
+---@async
+---@param prompt string
+---@param default? string
+---@param completion? string
+---@return string
+function M.input(prompt, default, completion)
+  return given(task.await(function(done)
+    local options =
+      { prompt = text.line(prompt) .. ": ", default = default and text.line(default), completion = completion }
+    vim.ui.input(options, done)
+  end))
+end
+
+--- vim.ui.input would show the answer, and keep it in the history.
+---@async
+---@param prompt string
+---@return string
+function M.secret(prompt)
+  local answered, secret = pcall(vim.fn.inputsecret, text.line(prompt) .. ": ")
+  return given(answered and vim.trim(secret) ~= "" and vim.trim(secret) or nil)
+end
+
+--- Shows lines beside a question, since a picker's prompt may be cut short.
+---@async
+---@param lines string[]
+---@param question async fun(): any
+---@return any
+function M.beside(lines, question)
+  local buf, rows, answer = buffer.create("details"), {}, nil
+  local width, height = math.max(vim.o.columns - 4, 1), 0
+  local room = math.max(math.floor(vim.o.lines / 2) - 2, 2)
+  for i, line in ipairs(lines) do
+    local full = height >= room - 1 and i < #lines
+    rows[i] = { " " .. (full and ("… and %d more"):format(#lines - i + 1) or line) }
+    height = height
+      + math.ceil(
+        (
+          vim.api.nvim_strwidth(text.line(rows[i][1] --[[@as string]])) + 1
+        ) / width
+      )
+    if full then
+      break
+    end
+  end
+  buffer.paint(buf, 0, -1, rows)
+  local shape = { relative = "editor", row = 0, col = 1, width = width, height = height, focusable = false }
+  vim.api.nvim_open_win(buf, false, vim.tbl_extend("error", shape, { style = "minimal", border = "rounded" }))
+  vim.cmd.redraw()
+  task.finally(function()
+    answer = question()
+  end, function()
+    buffer.delete(buf)
+  end)
+  return answer
+end
+
+--- Returns only if the user agrees.
+---@async
+---@param question string
+---@param yes string
+---@param details? string[]
+function M.confirm(question, yes, details)
+  local function ask()
+    return M.select(question, { yes, "Cancel" })
+  end
+  if (details and #details > 0 and M.beside(details, ask) or ask()) ~= yes then
+    task.dismiss()
+  end
+end
+
+--- Has the user edit several lines in a window of their own.
+---@async
+---@param title string
+---@param value string
+---@return string
+function M.edit(title, value)
+  local buf = buffer.create("edit")
+  buffer.set_lines(buf, 0, -1, vim.split(value, "\n", { plain = true }))
+  buffer.make_editable(buf)
+  vim.bo[buf].buftype, vim.bo[buf].bufhidden, vim.bo[buf].modified = "acwrite", "wipe", false
+  local win = window.float(buf, title .. "  (:wq keeps it, :q! drops it)", 90, 14)
+  vim.wo[win].linebreak = true
+  return given(task.await(function(done)
+    local written
+    vim.api.nvim_create_autocmd("BufWriteCmd", {
+      buffer = buf,
+      callback = function()
+        written, vim.bo[buf].modified = table.concat(vim.api.nvim_buf_get_lines(buf, 0, -1, false), "\n"), false
+      end,
+    })
+    vim.api.nvim_create_autocmd("BufWipeout", {
+      buffer = buf,
+      callback = function()
+        done(written)
+      end,
+    })
+  end))
+end
+
+return M

@@ -1,0 +1,162 @@
+local w, step = ...
+local check = require("support.check")
+local equal, contains, script = check.equal, check.contains, w.script
+
+w:repo("app", { ["src/main.go"] = "package main\n\nfunc main() {}\n", ["notes.txt"] = "one\ntwo\nthree\n" })
+w:write("shot.png", "\137PNG\r\n\26\n")
+w:add_scripted_agent()
+local function create(id, agent)
+  w:call(
+    "session/create",
+    { sessionId = id, title = id, agent = agent, repositories = { { folder = w.root .. "/app" } } }
+  )
+end
+create("talk", "scripted")
+local e = w:editor("app", "notes.txt")
+
+step("with no session selected, a command asks", function()
+  e:command("Berth chat"):choose("talk · idle · scripted · docker-linux"):inside("talk/chat")
+  e:sees("→ talk · scripted · docker-linux")
+end)
+
+step("tool calls fold, and the plan and usage show", function()
+  local diff = { type = "diff", path = "/workspace/app/notes.txt", oldText = "one\ntwo\n", newText = "one\n2\n" }
+  local function plan(status)
+    return {
+      update = { sessionUpdate = "plan", entries = { { content = "Look around", status = status, priority = "high" } } },
+    }
+  end
+  e:turn(script(
+    "Go",
+    { thought = "Pondering.\nAt length." },
+    plan("in_progress"),
+    { sh = "echo $((6 * 7)) apples" },
+    {
+      update = {
+        sessionUpdate = "tool_call",
+        toolCallId = "e",
+        title = "Edit notes",
+        status = "completed",
+        content = { diff },
+      },
+    },
+    plan("completed"),
+    {
+      update = {
+        sessionUpdate = "usage_update",
+        used = 1500,
+        size = 200000,
+        cost = { amount = 0.5, currency = "USD" },
+      },
+    },
+    { text = "# Done\nSee `src/main.go:3`." }
+  ))
+  e:sees("▸ Thought: Pondering.", "✓ Look around", "1.5k of 200.0k context · 0.50 USD", "See src/main.go:3.")
+  equal({ e:shows("42 apples"), e:shows("◐ Look around") }, { false, false })
+  e:to("▸ ✓ echo"):keys("<CR>"):sees("│ 42 apples"):keys("za"):no_longer_sees("42 apples")
+  e:keys("zR"):sees("    -two", "    +2", "    At length."):keys("zM")
+end)
+
+step("a path in a reply opens the box's file, read-only", function()
+  e:keys("G"):keys("?main.go<CR>"):keys("<CR>"):inside("talk/box/workspace/app/src/main.go")
+  equal(e:get("{ vim.fn.line('.'), vim.bo.modifiable, vim.bo.modeline, vim.bo.filetype }"), { 3, false, false, "" })
+  e:command("edit notes.txt")
+end)
+
+step("commands and files complete in the composer", function()
+  e:command("Berth prompt"):inside("talk/prompt"):type("/re"):sees("focus – Review the changes"):keys("<Tab>")
+  e:type(" @mai"):sees("@app/src/main.go"):keys("<Tab>"):until_lua("vim.fn.getline(1) == '/review @app/src/main.go'")
+  e:keys("<C-s>"):sees("┃ /review @app/src/main.go", "· docker-linux · idle"):keys("<Esc>")
+  equal(e:text("talk/prompt"), "")
+end)
+
+step("a selection, a file, diagnostics and an image go with a prompt", function()
+  e:keys("<C-w>t"):inside("notes.txt"):command("Berth attach diagnostics"):hears("has no diagnostics")
+  e:lua("vim.diagnostic.set(vim.api.nvim_create_namespace('t'), 0, { { lnum = 1, col = 0, message = 'misspelt' } })")
+  e:command("Berth attach diagnostics"):command("Berth attach image ../shot.png"):command("Berth attach")
+  e:command("xmap <F2> <Plug>(berth-attach)"):keys("2GVj<F2>")
+  e:sees("+ diagnostics of notes.txt  + shot.png  + notes.txt  + notes.txt:2-3")
+  e:turn("Explain"):sees("┃ + app/notes.txt:2-3")
+  check.eventually("the agent has heard them", function()
+    return e:text("talk/chat"):find("image/png", 1, true) ~= nil
+  end)
+  contains(e:text("talk/chat"), "2:1: error: misspelt", "two\\nthree")
+end)
+
+step("a refused prompt goes back to the composer", function()
+  e:command("Berth attach image notes.txt"):command("Berth prompt Look at this"):hears("PNG")
+  equal(e:text("talk/prompt"), "Look at this")
+  e:command("Berth attach clear"):command("Berth prompt"):keys("<Esc>dd<C-w>t")
+end)
+
+step("a queued prompt can be removed, and a turn that ends out of sight is announced", function()
+  e:command("Berth prompt " .. script("Wait", { hang = true })):sees("Working…")
+  e:command("Berth prompt dropped"):command("Berth prompt " .. script("Kept", { stop = "max_tokens" })):sees("2 queued")
+  e:command("Berth chat"):to("Queued: dropped"):keys("x"):no_longer_sees("Queued: dropped"):keys("q")
+  e:command("Berth cancel"):hears("“talk” – the turn ended early: max_tokens")
+end)
+
+step("the agent's questions are answered", function()
+  local properties = {
+    colour = { type = "string", title = "Colour", enum = { "red", "green" } },
+    extras = { type = "array", title = "Extras", items = { enum = { "ham", "egg" } } },
+    name = { type = "string", title = "Name" },
+  }
+  local form = { message = "Your order?", requestedSchema = { properties = properties, required = { "colour" } } }
+  e:command("Berth prompt " .. script("Ask", { request = "elicitation/create", params = form }))
+    :sees("? Your order?  (a answers)")
+  e:sees("· waiting for you"):command("Berth answer"):choose("green"):choose("[ ] egg")
+  e:sees("[x] egg"):choose("Done"):reply("Name", "Zoë"):sees("┃ green, egg, Zoë", '"colour": "green"')
+end)
+
+step("text from the box stays text", function()
+  local hostile = "%{execute('let g:ran=1')}"
+  e:command("Berth rename " .. hostile):sees(hostile)
+  e:turn(
+    script(
+      "Run",
+      { sh = [[printf '\033]0;x\007\033[31m%s\033[0m\n' $((1 + 1))red; echo 'vim: set tabstop=7:' > app/m.txt]] }
+    )
+  )
+  e:command("Berth chat"):keys("zR"):sees("│ 2red")
+  check.lacks(e:text("talk/chat"), "\27")
+  e:command("Berth files app/m.txt"):inside("app/m.txt"):command("doautocmd BufEnter")
+  equal(e:get("{ vim.bo.tabstop, vim.g.ran or 0 }"), { 8, 0 })
+  e:command("Berth rename talk")
+end)
+
+step("the box's files are browsed, and a closed root stays closed", function()
+  e:command("Berth files")
+    :inside("talk/files")
+    :sees("▾ Workspace")
+    :keys("G")
+    :to(" ▸ app")
+    :keys("G<CR>")
+    :sees("▸ src")
+  e:to("notes.txt"):keys("<CR>"):inside("talk/box/workspace/app/notes.txt")
+  e:command("Berth files"):to("▾ app"):keys("x"):sees("1 root closed")
+  local other = w:editor("app")
+  other:command("Berth select talk"):hears("now act on"):command("Berth files"):sees("1 root closed")
+  other:keys("a"):choose("app"):no_longer_sees("root closed")
+  other:command("Berth find"):sees("/workspace"):choose("app/"):choose("src/"):choose("main.go"):inside("src/main.go")
+  other:command("Berth find note"):inside("app/notes.txt")
+end)
+
+step("a long transcript opens at its end and pages back", function()
+  local steps = {}
+  for i = 1, 700 do
+    steps[i] =
+      { update = { sessionUpdate = "tool_call", toolCallId = "c" .. i, title = "Call " .. i, status = "completed" } }
+  end
+  w:berth("prompt", "talk", script("Many", unpack(steps)))
+  local other = w.editors[2]
+  other:command("Berth chat"):sees("✓ Call 700")
+  check.lacks(other:text("talk/chat"), "✓ Call 100\n")
+  other:keys("gg"):no_longer_sees("earlier events")
+  local calls = {}
+  for number in other:text("talk/chat"):gmatch("✓ Call (%d+)") do
+    calls[#calls + 1] = tonumber(number)
+  end
+  equal(calls, vim.fn.range(1, 700))
+  equal(other:get("vim.fn.getline(vim.fn.line('.') + 1)"), "▸ ✓ Call 202")
+end)

@@ -1,0 +1,124 @@
+local w, step = ...
+local check = require("support.check")
+local equal = check.equal
+
+local LONG = table.concat(vim.fn.range(1, 30), "\n") .. "\n"
+w:repo("app", { ["a.txt"] = LONG, ["b.txt"] = "b\n", ["c.txt"] = "c\n", ["latin.txt"] = "caf\233\n" })
+w:repo("lib", { ["lib.txt"] = "lib\n" })
+w:call("session/create", {
+  sessionId = "work",
+  agent = "shell",
+  repositories = { { folder = w.root .. "/app" }, { folder = w.root .. "/lib" } },
+})
+local e = w:editor("app")
+e:command("Berth select work"):hears("now act on")
+
+local function in_box(command)
+  return w:berth("prompt", "work", command)
+end
+
+step("an empty plan says so", function()
+  e:command("Berth pull"):hears("nothing to pull")
+end)
+
+step("changes are grouped by repository, and hunks reach the quickfix list", function()
+  in_box(
+    [[echo more >> lib/lib.txt; cd app; sed -i 's/^2$/two/; s/^28$/late/' a.txt; printf '\0' > bin; ln -s /etc out; touch .envrc]]
+  )
+  e:command("Berth pull"):inside("/review"):sees("\n lib", "+ bin  binary", "blocked: ", "sensitive")
+  e:keys("Q"):sees("app/a.txt|2| hunk 1 of 2: +1 −1", "lib/lib.txt|2|")
+  e:to("hunk 2 of 2"):keys("<CR>"):inside("box/app/a.txt"):until_lua("vim.wo.diff and vim.fn.line('.') == 28")
+  e:command("cnext"):inside("box/lib/lib.txt"):sees("Yours lib.txt")
+  equal(e:get("#vim.api.nvim_tabpage_list_wins(0)"), 4)
+  e:command("cclose")
+end)
+
+step("a hunk and a file are discarded in the box", function()
+  e:keys("<C-w>t"):to("a.txt"):keys("<CR>"):inside("box/app/a.txt"):to("late"):keys("X"):sees("◂ discard")
+  e:keys("q")
+    :to("out")
+    :keys("X")
+    :to(" lib")
+    :keys("s")
+    :keys("q")
+    :command("Berth pull")
+    :choose("Go back")
+    :inside("/review")
+  e:keys("P")
+    :sees("Pull 3 files, discard the box's changes in 2 files?")
+    :choose("Yes")
+    :hears("discarded 2 files; pulled 3 files")
+  equal(
+    { w:read("app/a.txt"), w:read("app/bin"), w:read("lib/lib.txt") },
+    { (LONG:gsub("\n2\n", "\ntwo\n")), "\0", "lib\n" }
+  )
+  equal(in_box("cd app; ls; grep -c late a.txt; true"), "a.txt\nb.txt\nbin\nc.txt\nlatin.txt\n0\n")
+end)
+
+step("comments go to the agent with their lines", function()
+  e:to("lib.txt")
+    :keys("<CR>")
+    :inside("box/lib/lib.txt")
+    :keys("ggVjc")
+    :reply("Comment", "Why more?")
+    :sees("“Why more?”", "1 comment")
+  e:keys("S"):hears("sent 1 comment")
+  check.eventually("the prompt is in the chat", function()
+    return e:text("work/chat"):find("Why more?", 1, true) ~= nil
+  end)
+  check.contains(e:text("work/chat"), "lib.txt:1-2")
+end)
+
+step("overwriting is confirmed with a count, and a file edited since the review is left alone", function()
+  in_box("cd app; echo box | tee b.txt c.txt")
+  w:write("app/b.txt", "mine\n")
+  w:write("app/c.txt", "mine\n")
+  e:keys("qR")
+    :choose("Compare again")
+    :sees("~ c.txt")
+    :keys("OP")
+    :sees("OVERWRITE your edits in 2 files", "Overwrites app/c.txt")
+  w:write("app/c.txt", "newer\n")
+  e:choose("Yes"):hears("app/c.txt was left alone")
+  equal({ w:read("app/b.txt"), w:read("app/c.txt") }, { "box\n", "newer\n" })
+end)
+
+step("a result that could not be written is kept, and keeping settles a conflict", function()
+  e:to("c.txt"):keys("E"):inside("result/app/c.txt"):keys("ggcGby hand<Esc><C-w>tP"):hears("accept the result")
+  e:keys("E"):inside("result/app/c.txt"):command("write"):hears("resolved."):keys("<C-w>tP"):sees("Pull 1 file?")
+  w:write("app/c.txt", "newest\n")
+  e:choose("Yes"):hears("Your result for c.txt is in buffer")
+  equal(e:get("vim.fn.getbufline(vim.fn.bufnr('berth://resolved/'), 1, '$')"), { "by hand" })
+  e:to("c.txt"):keys("KP"):choose("Yes"):no_longer_sees("Pull from")
+  equal(w:read("app/c.txt"), "newest\n")
+end)
+
+step("an unsaved buffer that is not UTF-8 stops the pull of its file", function()
+  in_box("echo more >> app/latin.txt")
+  e:command("edit latin.txt"):keys("Ounsaved<Esc>"):command("Berth pull app"):inside("/review"):sees("café")
+  e:keys("P"):hears("latin.txt has unsaved edits and is not UTF-8"):keys("q"):command("edit!")
+  e:command("Berth pull app"):inside("/review"):keys("P"):choose("Yes"):hears("pulled 1 file")
+  equal({ w:read("app/latin.txt"), e:text(w.root .. "/app/latin.txt") }, { "caf\233\nmore\n", "café\nmore" })
+end)
+
+step("the box is refreshed", function()
+  w:write("lib/later.txt", "later\n")
+  e:command("Berth refresh lib")
+    :inside("/review")
+    :sees("Refresh the box", "+ later.txt")
+    :keys("P")
+    :choose("Yes")
+    :hears("refreshed 1 file")
+  equal(in_box("cat lib/later.txt"), "later\n")
+end)
+
+step("commits are pulled to a branch", function()
+  in_box("cd lib; git commit -qam second")
+  e:command("Berth branch")
+    :choose("lib – copy of")
+    :reply("New branch", "fix")
+    :choose("one more commit")
+    :reply("Commit message", "rest")
+  e:hears("the branch fix has 2 new commits")
+  equal(w:run({ "git", "log", "--format=%s", "fix" }, "lib"), "rest\nsecond\nfirst\n")
+end)

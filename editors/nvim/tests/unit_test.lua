@@ -1,0 +1,109 @@
+-- Logic that needs no box.
+local w, step = ...
+local check = require("support.check")
+local equal = check.equal
+
+vim.opt.runtimepath:prepend(w.plugin)
+local Transcript = require("berth.chat.transcript")
+local content = require("berth.ui.content")
+local render = require("berth.chat.render")
+local text = require("berth.ui.text")
+
+local function shown(transcript)
+  local lines = {}
+  for _, block in ipairs(transcript.blocks) do
+    block.open = true
+    for _, row in ipairs(render.block(block, { agent = "any" })) do
+      lines[#lines + 1] = table.concat(vim.tbl_map(function(piece)
+        return type(piece) == "table" and piece[1] or piece
+      end, vim.list_slice(row)))
+    end
+  end
+  return table.concat(lines, "\n")
+end
+
+step("a text reads the same wherever a page of it ends", function()
+  local function events(first, last)
+    local list = {}
+    for seq = first, last do
+      list[#list + 1] = {
+        seq = seq,
+        kind = "text",
+        text = ("piece %d of the text%s"):format(seq, seq % 7 == 0 and "\n" or seq % 11 == 0 and "\n\n" or " "),
+      }
+    end
+    return list
+  end
+  local want = vim.trim(table.concat(vim.tbl_map(function(event)
+    return event.text
+  end, events(1, 1400))))
+  for _, boundary in ipairs({ 0, 1, 300, 371, 372, 700, 1399 }) do
+    local transcript = Transcript.new()
+    for _, event in ipairs(events(boundary + 1, 1400)) do
+      transcript:add(event)
+    end
+    transcript:prepend(events(1, boundary))
+    equal(shown(transcript), want)
+    transcript:drop(1)
+    transcript:prepend(events(1, transcript.blocks[1].event.seq - 1))
+    equal(shown(transcript), want)
+  end
+end)
+
+step("a tool call that spans two pages is shown once, complete", function()
+  local transcript = Transcript.new()
+  transcript:add({ seq = 2, kind = "tool", tool = { id = "a", title = "ls", status = "completed", output = "out" } })
+  transcript:prepend({
+    { seq = 1, kind = "tool", tool = { id = "a", title = "…", status = "running", input = "in" } },
+  })
+  equal(shown(transcript), "▾ ✓ ls\n    in\n  │ out")
+end)
+
+step("events and fields of unknown kinds degrade to text", function()
+  local transcript = Transcript.new()
+  transcript:add({ seq = 1, kind = "hologram", hologram = {} })
+  transcript:add({ seq = 2, kind = "hologram", text = "a new thing" })
+  equal(shown(transcript), "a new thing")
+  local field = { key = "k", label = "Colour", description = "", type = "colour", value = "red", default = "red" }
+  equal(require("berth.forms").rows({ groups = { { title = "G", fields = { field } } } })[3][2][1], "red")
+end)
+
+step("a file's bytes survive a buffer", function()
+  for _, value in ipairs({
+    "a",
+    "a\n",
+    "\n",
+    "a\n\n",
+    "a\r\nb\r\n",
+    "a\r\nb\n",
+    "\239\187\191a\r\nb",
+    "\r\n",
+    "\na\r\n",
+    "a\rb",
+  }) do
+    equal(content.of(content.document("bytes", nil, "x", value)), value)
+  end
+end)
+
+step("control characters never reach the screen", function()
+  equal(text.clean("\27[1;31mred\27[0m\r\n10%\r100%\n\27]8;;link\7a\0\194\155"), "red\n100%\na")
+  equal(text.statusline("a\n%{b}\27"), "a^J%%{b}^[")
+  equal(text.age(os.date("!%Y-%m-%dT%H:%M:%S.5-02:00", os.time() - 5 * 3600 - 60)), "3h")
+end)
+
+step("the help describes every subcommand and mapping", function()
+  local help = w:read(w.plugin .. "/doc/berth.txt")
+  for _, command in ipairs(require("berth.commands").all) do
+    check.contains(help, ("*:Berth-%s*"):format(command.name))
+    equal(type(require("berth." .. command.module)[command.run]), "function")
+  end
+  vim.cmd.source(w.plugin .. "/plugin/berth.lua")
+  for _, mapping in ipairs(vim.api.nvim_get_keymap("n")) do
+    if mapping.lhs:find("berth") then
+      check.contains(help, mapping.lhs)
+    end
+  end
+  w:write("doc/berth.txt", help)
+  vim.cmd.helptags(w.root .. "/doc")
+  equal(w:read(w.plugin .. "/doc/tags"), w:read("doc/tags"))
+end)
