@@ -1,11 +1,9 @@
 // Package gate is a box's only way out. It runs beside the box, holds the credentials that the box must not see,
-// and lets other traffic reach public addresses only.
+// and applies the session's network policy to all other traffic.
 package gate
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"io"
 	"log"
@@ -16,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
 )
 
@@ -27,25 +26,33 @@ type Network struct {
 
 // Gate serves one box.
 type Gate struct {
-	network Network
-	servers link.Servers
-	public  *http.Transport
+	network  Network
+	servers  link.Servers
+	activity *activity
+	// admitted carries the plain HTTP that the policy has let through.
+	admitted  *http.Transport
+	authority func() (*authority, error)
+	passes    passes
+	mcp       mcpState
 
 	mu sync.Mutex
 	// policy is nil until a server has sent one.
 	policy *policy
 }
 
+// policy is one configuration. It never changes.
 type policy struct {
-	routes   map[string]link.Route
-	extraCAs string
-	upstream *http.Transport
+	link.GateConfig
+	allowed []hosts.Pattern
+	*outside
 }
 
 // New makes a gate that refuses everything until it is configured.
 func New(network Network) *Gate {
-	g := &Gate{network: network}
-	g.public = newTransport(g.dialPublic)
+	g := &Gate{network: network, activity: newActivity(), authority: sync.OnceValues(newAuthority)}
+	g.admitted = newTransport(func(ctx context.Context, _ string) (net.Conn, error) {
+		return g.dialChecked(ctx, ctx.Value(passageKey{}).(passage))
+	})
 	return g
 }
 
@@ -86,7 +93,11 @@ func (g *Gate) Serve(transport io.ReadWriteCloser) {
 	markConfigured := sync.OnceFunc(func() { close(configured) })
 	link.ConfigureGate.Handle(&mux, func(_ context.Context, config link.GateConfig) (link.GateState, error) {
 		defer markConfigured()
-		return g.configure(config), nil
+		return g.configure(config)
+	})
+	link.ReadActivity.Handle(&mux, g.activity.read)
+	link.AllowOnce.Handle(&mux, func(_ context.Context, entries []string) (link.None, error) {
+		return link.None{}, g.passes.grant(entries)
 	})
 	conn := link.Accept(transport, &mux)
 	select {
@@ -96,44 +107,45 @@ func (g *Gate) Serve(transport io.ReadWriteCloser) {
 	}
 }
 
-func (g *Gate) configure(config link.GateConfig) link.GateState {
+func (g *Gate) configure(config link.GateConfig) (link.GateState, error) {
+	signer, err := g.authority()
+	if err != nil {
+		return link.GateState{}, err
+	}
+	next := &policy{GateConfig: config}
+	next.Routes = map[string]link.Route{}
+	maps.Copy(next.Routes, config.Routes)
+	if next.allowed, err = hosts.ParseAll(config.Network.AllowedHosts); err != nil {
+		return link.GateState{}, err
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	next := &policy{routes: map[string]link.Route{}, extraCAs: config.ExtraCAs}
-	maps.Copy(next.routes, config.Routes)
 	if previous := g.policy; previous != nil {
-		for name, route := range previous.routes {
-			if route.Pinned && !config.Unpin && !next.routes[name].Pinned {
-				next.routes[name] = route
+		for name, route := range previous.Routes {
+			if route.Pinned && !config.Unpin && !next.Routes[name].Pinned {
+				next.Routes[name] = route
 			}
 		}
-		if previous.extraCAs == next.extraCAs {
-			next.upstream = previous.upstream
+		if previous.ExtraCAs == next.ExtraCAs && previous.Proxy == next.Proxy {
+			next.outside = previous.outside
 		}
 	}
-	if next.upstream == nil {
-		next.upstream = g.newUpstream(config.ExtraCAs)
+	if next.outside == nil {
+		next.outside = g.newOutside(config)
 	}
 	g.policy = next
-	state := link.GateState{Labels: map[string]string{}}
-	for name, route := range next.routes {
+	g.passes.closeRefused(next)
+	state := link.GateState{Labels: map[string]string{}, Authority: signer.pem}
+	for name, route := range next.Routes {
 		state.Labels[name] = route.Label
 	}
-	return state
+	return state, nil
 }
 
-func (g *Gate) newUpstream(extraCAs string) *http.Transport {
-	transport := newTransport(g.dialConfigured)
-	transport.ForceAttemptHTTP2 = true
-	if extraCAs != "" {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		roots.AppendCertsFromPEM([]byte(extraCAs))
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	}
-	return transport
+func (g *Gate) current() *policy {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.policy
 }
 
 func newTransport(dial func(context.Context, string) (net.Conn, error)) *http.Transport {
@@ -149,18 +161,15 @@ func newTransport(dial func(context.Context, string) (net.Conn, error)) *http.Tr
 
 // ServeHTTP takes a request from the box: as its proxy, or on a route.
 func (g *Gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	g.mu.Lock()
-	policy := g.policy
-	g.mu.Unlock()
-	switch {
+	switch policy := g.current(); {
 	case policy == nil:
 		refuse(w, http.StatusServiceUnavailable, "it has restarted and waits for its policy; open the session in an editor or with `berth log`")
 	case r.Method == http.MethodConnect:
-		g.connect(w, r)
+		g.connect(w, r, policy)
 	case r.URL.IsAbs() && r.URL.Host != link.GateAddress:
-		g.forward(w, r)
+		g.forward(w, r, policy)
 	default:
-		policy.route(w, r)
+		g.route(w, r, policy)
 	}
 }
 

@@ -8,102 +8,111 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"net/netip"
-	"slices"
+	"net/url"
 
+	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
 )
 
-var errNotPublic = errors.New("the box may reach public addresses only")
+type passageKey struct{}
 
-// Ranges that netip takes for global, but that lead into the user's or a provider's own network.
-var reserved = []netip.Prefix{
-	netip.MustParsePrefix("0.0.0.0/8"),
-	netip.MustParsePrefix("100.64.0.0/10"), // carrier-grade NAT, and Tailscale
-	netip.MustParsePrefix("192.0.0.0/24"),
-	netip.MustParsePrefix("198.18.0.0/15"),
-	netip.MustParsePrefix("240.0.0.0/4"),
-	netip.MustParsePrefix("::/96"),
-	netip.MustParsePrefix("64:ff9b:1::/48"),
-	netip.MustParsePrefix("2001::/32"), // Teredo and 6to4 hide an IPv4 address
-	netip.MustParsePrefix("2002::/16"),
-	netip.MustParsePrefix("fec0::/10"),
-}
-
-var nat64 = netip.MustParsePrefix("64:ff9b::/96")
-
-func isPublic(address netip.Addr) bool {
-	address = address.WithZone("").Unmap()
-	if nat64.Contains(address) {
-		address = netip.AddrFrom4([4]byte(address.AsSlice()[12:]))
+// turnAway tells the box and the log why a connection was not made.
+func (g *Gate) turnAway(w http.ResponseWriter, way passage, err error) {
+	g.activity.connection(way.target.String(), way.reason, err)
+	switch refused, isRefusal := errors.AsType[refusal](err); {
+	case refused.allowable:
+		refuse(w, http.StatusForbidden, fmt.Sprintf("%s is refused: %v. The user can allow it, and then it is worth another try.", way.target, err))
+	case isRefusal:
+		refuse(w, http.StatusForbidden, fmt.Sprintf("%s is refused: %v.", way.target, err))
+	default:
+		refuse(w, http.StatusBadGateway, fmt.Sprintf("cannot reach %s: %v", way.target, err))
 	}
-	return address.IsGlobalUnicast() && !address.IsPrivate() &&
-		!slices.ContainsFunc(reserved, func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
-// dialPublic dials the very address that it checked, so a name cannot resolve to another in between.
-func (g *Gate) dialPublic(ctx context.Context, target string) (net.Conn, error) {
-	host, port, err := net.SplitHostPort(target)
+// connect serves HTTPS. The gate does not look inside, unless the host is a registry whose token it holds.
+func (g *Gate) connect(w http.ResponseWriter, r *http.Request, p *policy) {
+	if origin := (&url.URL{Scheme: "https", Host: r.Host}); p.hasRegistry(origin) {
+		g.answerAsRegistry(w, origin)
+		return
+	}
+	var remote net.Conn
+	way, err := g.admit(r.Context(), p, "https", r.Host)
+	switch {
+	case err != nil:
+	case way.proxy != nil:
+		remote, err = g.dialThrough(r.Context(), p.outside, way)
+	default:
+		remote, err = g.dialChecked(r.Context(), way)
+	}
 	if err != nil {
-		return nil, err
-	}
-	var addresses []netip.Addr
-	if literal, err := netip.ParseAddr(host); err == nil {
-		addresses = []netip.Addr{literal}
-	} else if addresses, err = g.network.Resolve(ctx, host); err != nil {
-		return nil, err
-	}
-	err = fmt.Errorf("%s is a private, loopback or link-local address; %w", host, errNotPublic)
-	for _, address := range addresses {
-		if !isPublic(address) {
-			continue
-		}
-		var conn net.Conn
-		if conn, err = g.network.Dial(ctx, net.JoinHostPort(address.Unmap().String(), port)); err == nil {
-			return conn, nil
-		}
-	}
-	return nil, err
-}
-
-func dialFailed(w http.ResponseWriter, _ *http.Request, err error) {
-	status := http.StatusBadGateway
-	if errors.Is(err, errNotPublic) {
-		status = http.StatusForbidden
-	}
-	refuse(w, status, err.Error())
-}
-
-// connect serves HTTPS. The gate does not look inside.
-func (g *Gate) connect(w http.ResponseWriter, r *http.Request) {
-	remote, err := g.dialPublic(r.Context(), r.Host)
-	if err != nil {
-		dialFailed(w, r, err)
+		g.turnAway(w, way, err)
 		return
 	}
 	defer remote.Close()
-	box, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		dialFailed(w, r, err)
-		return
-	}
-	defer box.Close()
-	if _, err := io.WriteString(box, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
-		return
-	}
-	if _, err := io.CopyN(remote, buffered, int64(buffered.Reader.Buffered())); err == nil {
+	g.activity.connection(way.target.String(), way.reason, nil)
+	if box := establish(w); box != nil {
+		defer g.hold(way, func() { _ = box.Close(); _ = remote.Close() })()
 		link.Join(box, remote)
 	}
 }
 
+// establish says yes to a CONNECT, and returns the box's end. That is nil if the box has gone.
+func establish(w http.ResponseWriter) net.Conn {
+	box, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil
+	}
+	if _, err := io.WriteString(box, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+		_ = box.Close()
+		return nil
+	}
+	return afterBuffer(box, buffered.Reader)
+}
+
 // forward serves plain HTTP.
-func (g *Gate) forward(w http.ResponseWriter, r *http.Request) {
+func (g *Gate) forward(w http.ResponseWriter, r *http.Request, p *policy) {
+	if p.hasRegistry(r.URL) {
+		g.serveRegistry(w, r, p, r.URL)
+		return
+	}
+	way, err := g.admit(r.Context(), p, r.URL.Scheme, hosts.Of(r.URL))
+	if err != nil {
+		g.turnAway(w, way, err)
+		return
+	}
+	if way.proxy != nil && r.Method == http.MethodTrace {
+		g.turnAway(w, way, refusal{reason: "TRACE could echo the credentials of the user's proxy"})
+		return
+	}
+	ctx, end := context.WithCancel(context.WithValue(r.Context(), passageKey{}, way))
+	defer end()
+	defer g.hold(way, end)()
 	proxy := httputil.ReverseProxy{
-		Rewrite:       func(p *httputil.ProxyRequest) { p.Out.URL.RawQuery = p.In.URL.RawQuery },
-		Transport:     g.public,
+		Rewrite: func(p *httputil.ProxyRequest) {
+			// What was judged is what is asked for, however the box spelled it.
+			p.Out.URL.Host, p.Out.URL.RawQuery = way.target.String(), p.In.URL.RawQuery
+			p.Out.Close = way.once
+			if way.proxy != nil {
+				p.Out.Header.Del("Accept-Encoding")
+			}
+		},
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode == http.StatusProxyAuthRequired {
+				return errProxyLogin
+			}
+			g.activity.connection(way.target.String(), way.reason, nil)
+			if login := basicLogin(way.proxy); login != "" { // A proxy's error page may quote the request.
+				return censor(response, link.Route{Headers: map[string]string{"Proxy-Authorization": login}})
+			}
+			return nil
+		},
+		Transport:     g.admitted,
 		FlushInterval: -1,
-		ErrorHandler:  dialFailed,
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { g.turnAway(w, way, err) },
 		ErrorLog:      quiet,
 	}
-	proxy.ServeHTTP(w, r)
+	if way.proxy != nil {
+		proxy.Transport = p.packages
+	}
+	proxy.ServeHTTP(w, r.WithContext(ctx))
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,16 +12,30 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/mask"
 )
 
 // maxErrorBody is how much of an upstream's error is passed on.
 const maxErrorBody = 1 << 20
 
+// exchange is one request to an upstream that the user configured.
+type exchange struct {
+	link.Route
+	to *url.URL
+	// reason is for the log.
+	reason    string
+	transport *http.Transport
+	// answered sees the response before its secrets are masked, and failed an upstream that gave none. Either may be nil.
+	answered func(*http.Response)
+	failed   func(error)
+}
+
 // route sends a request to the upstream that its first path segment names, with the real credential.
-func (p *policy) route(w http.ResponseWriter, r *http.Request) {
+func (g *Gate) route(w http.ResponseWriter, r *http.Request, p *policy) {
 	name, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
-	route, ok := p.routes[name]
+	route, ok := p.Routes[name]
 	upstream, err := url.Parse(route.Upstream)
 	switch {
 	case !ok && name == link.ModelRoute:
@@ -28,32 +43,80 @@ func (p *policy) route(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "the agent is not connected; run `berth connect`")
 		return
 	case !ok || err != nil:
-		refuse(w, http.StatusNotFound, "no such route")
+		refuse(w, http.StatusNotFound, "no such route; its connector, MCP server or repository is no longer part of the session")
 		return
-	case r.Method == http.MethodTrace || leavesRoute(r.URL.Path):
-		// TRACE would echo the credential, and .. would take it to other paths of the host.
+	case isUnsafe(r):
 		refuse(w, http.StatusForbidden, "this request is not allowed on a route")
 		return
 	}
+	call := exchange{Route: route, to: below(upstream, r.URL, "/"+name), reason: "repository", transport: p.upstream}
+	switch {
+	case route.Git != nil:
+		g.serveGit(w, r, call)
+	case route.MCP != nil:
+		g.serveMCP(w, r, call, upstream)
+	case route.Registry != "":
+		g.serveRegistry(w, r, p, call.to)
+	case strings.HasPrefix(name, link.ModelRoute):
+		call.reason = "model"
+		g.serveModel(w, r, p, call)
+	default:
+		g.relay(w, r, call)
+	}
+}
+
+// below puts what follows prefix in a request below an upstream's path.
+func below(upstream, asked *url.URL, prefix string) *url.URL {
+	to := *upstream
+	if rest := strings.TrimPrefix(asked.Path, prefix); rest != "" {
+		to.Path = strings.TrimSuffix(upstream.Path, "/") + rest
+		to.RawPath = strings.TrimSuffix(upstream.EscapedPath(), "/") + strings.TrimPrefix(asked.EscapedPath(), prefix)
+	}
+	to.RawQuery = strings.Trim(upstream.RawQuery+"&"+asked.RawQuery, "&")
+	return &to
+}
+
+// isUnsafe is true of TRACE, which would echo the credential, and of .., which would take it to other paths of the host.
+func isUnsafe(r *http.Request) bool {
+	elements := strings.FieldsFunc(r.URL.Path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' })
+	return r.Method == http.MethodTrace || slices.Contains(elements, "..")
+}
+
+// relay makes the exchange. It follows no redirect.
+func (g *Gate) relay(w http.ResponseWriter, r *http.Request, call exchange) {
 	proxy := httputil.ReverseProxy{
 		Rewrite: func(p *httputil.ProxyRequest) {
-			rest := strings.TrimPrefix(p.In.URL.Path, "/"+name)
-			p.Out.URL.Path, p.Out.URL.RawPath = rest, strings.TrimPrefix(p.In.URL.RawPath, "/"+name)
-			p.SetURL(upstream)
-			// Without Accept-Encoding, an error's body is plain text that can be searched for the credential.
+			p.Out.URL, p.Out.Host = call.to, ""
+			// Without Accept-Encoding, a body is plain text that can be searched for the credential.
 			for _, header := range []string{"Authorization", "X-Api-Key", "Accept-Encoding"} {
 				p.Out.Header.Del(header)
 			}
-			for header, value := range route.Headers {
+			for header, value := range call.Headers {
 				p.Out.Header.Set(header, value)
 			}
 		},
-		ModifyResponse: func(response *http.Response) error { return censor(response, route) },
-		Transport:      p.upstream,
-		FlushInterval:  -1,
-		ErrorLog:       quiet,
+		ModifyResponse: func(response *http.Response) error {
+			if response.StatusCode == http.StatusProxyAuthRequired {
+				return errProxyLogin
+			}
+			g.activity.connection(hosts.Of(call.to), call.reason, nil)
+			if call.answered != nil {
+				call.answered(response)
+			}
+			return censor(response, call.Route)
+		},
+		Transport:     call.transport,
+		FlushInterval: -1,
+		ErrorLog:      quiet,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			refuse(w, http.StatusBadGateway, fmt.Sprintf("cannot reach %s: %v", upstream.Host, err))
+			err = fmt.Errorf("cannot reach %s: %s", call.to.Host, mask.Replacer(secretsOf(call.Route)).Replace(err.Error()))
+			if r.Context().Err() == nil {
+				g.activity.connection(hosts.Of(call.to), call.reason, err)
+				if call.failed != nil {
+					call.failed(err)
+				}
+			}
+			refuse(w, http.StatusBadGateway, err.Error())
 		},
 	}
 	// An upstream may answer before it has read the whole request.
@@ -61,35 +124,62 @@ func (p *policy) route(w http.ResponseWriter, r *http.Request) {
 	proxy.ServeHTTP(w, r)
 }
 
-func leavesRoute(path string) bool {
-	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' }), "..")
+func secretsOf(route link.Route) []string {
+	secrets := slices.Clone(route.Secrets)
+	for _, value := range route.Headers {
+		secrets = append(secrets, value[strings.LastIndexByte(value, ' ')+1:])
+	}
+	if route.Git != nil {
+		for _, account := range route.Git.Accounts {
+			secrets = append(secrets, account.Token)
+		}
+	}
+	return secrets
 }
 
 // censor removes the credential from the headers and from an error's body: some providers quote the key that they reject.
 func censor(response *http.Response, route link.Route) error {
-	var pairs []string
-	for _, value := range route.Headers {
-		if secret := value[strings.LastIndexByte(value, ' ')+1:]; len(secret) >= 6 {
-			pairs = append(pairs, secret, "[credential]")
-		}
+	hide := mask.Replacer(secretsOf(route))
+	if len(route.Headers) > 0 {
+		response.Header.Del("Set-Cookie") // A login cookie would stand in for the credential.
 	}
-	hide := strings.NewReplacer(pairs...)
-	for _, values := range response.Header {
+	for name, values := range response.Header {
 		for i := range values {
-			values[i] = hide.Replace(values[i])
+			if name != "Content-Type" {
+				values[i] = hide.Replace(values[i])
+			}
 		}
 	}
-	if response.StatusCode < http.StatusMultipleChoices || response.Request.Method == http.MethodHead {
+	switch kind := response.Header.Get("Content-Type"); {
+	case response.Request.Method == http.MethodHead, response.StatusCode < http.StatusOK, response.StatusCode == http.StatusNotModified:
 		return nil
-	}
-	if response.StatusCode == http.StatusUnauthorized {
+	case response.StatusCode < http.StatusMultipleChoices:
+		if strings.HasPrefix(cmp.Or(kind, "text/"), "text/") || strings.Contains(kind, "json") || strings.Contains(kind, "xml") {
+			response.Body = readCloser{mask.Reader(response.Body, route.Secrets), response.Body}
+		}
+		return nil
+	case response.StatusCode == http.StatusUnauthorized:
 		// The box cannot refresh a credential that it does not have, so retries would only delay the news.
 		response.Header.Set("X-Should-Retry", "false")
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+	setBody(response, []byte(hide.Replace(string(body))))
+	return err
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+func setBody(response *http.Response, body []byte) {
 	_ = response.Body.Close()
-	body = []byte(hide.Replace(string(body)))
 	response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	response.Header.Set("Content-Length", strconv.Itoa(len(body)))
-	return err
+}
+
+// overrule puts the gate's own refusal in place of a response.
+func overrule(response *http.Response, format string, args ...any) {
+	response.StatusCode, response.Header = http.StatusForbidden, http.Header{"Content-Type": {"text/plain; charset=utf-8"}}
+	setBody(response, fmt.Appendf(nil, "Berth's gate: "+format+"\n", args...))
 }

@@ -14,6 +14,11 @@ func (g *Gate) dialConfigured(ctx context.Context, address string) (net.Conn, er
 	if host, _, _ := net.SplitHostPort(address); !link.IsLoopback(host) {
 		return g.network.Dial(ctx, address)
 	}
+	return g.dialUsers(ctx, address)
+}
+
+// dialUsers reaches the user's own machine through a server, which checks the address again.
+func (g *Gate) dialUsers(ctx context.Context, address string) (net.Conn, error) {
 	patience, cancel := context.WithTimeout(ctx, link.ServerPatience)
 	defer cancel()
 	for {

@@ -56,6 +56,18 @@ func Parse(text string) (Pattern, error) {
 	return pattern, nil
 }
 
+// ParseAll reads a list.
+func ParseAll(entries []string) (patterns []Pattern, err error) {
+	for _, entry := range entries {
+		pattern, err := Parse(entry)
+		if err != nil {
+			return nil, err
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns, nil
+}
+
 // Target reads the host:port that a box asks for.
 func Target(text string) (Pattern, error) {
 	target, err := split(text)

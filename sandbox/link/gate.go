@@ -3,8 +3,9 @@ package link
 import (
 	"io"
 	"net"
-	"net/netip"
-	"strings"
+
+	"example.com/berth/sandbox/hosts"
+	"example.com/berth/schema"
 )
 
 // GateAddress is where programs in the box find the gate: as their HTTP proxy, and for its routes.
@@ -32,6 +33,12 @@ type GateConfig struct {
 	Unpin bool `json:"unpin,omitempty"`
 	// ExtraCAs is PEM.
 	ExtraCAs string `json:"extraCAs,omitempty"`
+
+	Network schema.NetworkSettings `json:"network,omitzero"`
+	// Proxy is the one that the user's machine uses. All that the gate sends goes through it.
+	Proxy Proxy `json:"proxy,omitzero"`
+	// Record asks for each call on the model's route to be reported as Activity.
+	Record bool `json:"record,omitempty"`
 }
 
 // Route sends what the box asks of RouteURL(name)/rest to Upstream/rest. Redirects are not followed.
@@ -43,21 +50,26 @@ type Route struct {
 	Label string `json:"label,omitempty"`
 	// Pinned marks a credential that other servers do not have. Only another pinned route replaces it.
 	Pinned bool `json:"pinned,omitempty"`
+	// Secrets are masked in every textual response. Those in Headers are always masked in errors.
+	Secrets []string `json:"secrets,omitempty"`
+
+	// At most one of these is set. Each narrows what the route serves.
+	Git *GitRoute `json:"git,omitempty"`
+	MCP *MCPRoute `json:"mcp,omitempty"`
+	// Registry is the name of a connector. Its Upstream gets the headers also when it is asked for through the proxy.
+	Registry string `json:"registry,omitempty"`
 }
 
-// GateState holds the label of each route in force.
+// GateState is what the box's own configuration depends on.
 type GateState struct {
+	// Labels has the label of each route in force.
 	Labels map[string]string `json:"labels"`
+	// Authority is the certificate, in PEM, with which this gate answers for a registry. Its key never leaves the gate.
+	Authority string `json:"authority,omitempty"`
 }
 
 // IsLoopback reports whether a URL's host name, as the user wrote it, means the user's own machine.
-func IsLoopback(host string) bool {
-	if address, err := netip.ParseAddr(host); err == nil {
-		return address.Unmap().IsLoopback() || address.IsUnspecified()
-	}
-	host = strings.ToLower(strings.TrimSuffix(host, "."))
-	return host == "localhost" || strings.HasSuffix(host, ".localhost")
-}
+func IsLoopback(host string) bool { return hosts.IsLoopback(host) }
 
 // Splice copies between a stream and a connection until either ends, and closes both.
 func Splice(stream *Stream, conn net.Conn) {

@@ -65,7 +65,8 @@ type GuestConfig struct {
 	Agent     Launch            `json:"agent"`
 	GitAuthor *schema.GitAuthor `json:"gitAuthor,omitempty"`
 	// ExtraCAs is PEM.
-	ExtraCAs string `json:"extraCAs,omitempty"`
+	ExtraCAs string      `json:"extraCAs,omitempty"`
+	Access   GuestAccess `json:"access,omitzero"`
 }
 
 // Launch says how to run an agent. A change restarts the agent before its next turn.

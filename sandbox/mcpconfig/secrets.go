@@ -34,7 +34,11 @@ var (
 )
 
 // hider replaces secrets and remembers them.
-type hider struct{ found []string }
+type hider struct {
+	// certain leaves alone the headers and queries that are hidden only to be safe.
+	certain bool
+	found   []string
+}
 
 func (h *hider) all(value string) string {
 	if value != Hidden {
@@ -91,7 +95,9 @@ func (h *hider) hide(server schema.MCPServerSettings) schema.MCPServerSettings {
 		}
 	}
 	shown.Env = h.pairs(server.Env, func(name, value string) bool { return namesSecret.MatchString(name) && !notSecret.MatchString(value) })
-	shown.Headers = h.pairs(server.Headers, func(name, _ string) bool { return !slices.Contains(plainHeaders, strings.ToLower(name)) })
+	shown.Headers = h.pairs(server.Headers, func(name, _ string) bool {
+		return namesSecret.MatchString(name) || (!h.certain && !slices.Contains(plainHeaders, strings.ToLower(name)))
+	})
 	if scheme, rest, ok := strings.Cut(server.URL, "://"); ok {
 		// A host's name may look random, and is no secret.
 		end := strings.IndexAny(rest+"/", "/?")
@@ -99,7 +105,7 @@ func (h *hider) hide(server schema.MCPServerSettings) schema.MCPServerSettings {
 		if at := strings.LastIndexByte(host, '@'); at >= 0 {
 			host = h.all(host[:at]) + host[at:]
 		}
-		shown.URL = scheme + "://" + host + h.within(h.matches(queryValue, rest[end:], func(string) bool { return true }))
+		shown.URL = scheme + "://" + host + h.within(h.matches(queryValue, rest[end:], func(string) bool { return !h.certain }))
 	}
 	return shown
 }
@@ -107,9 +113,9 @@ func (h *hider) hide(server schema.MCPServerSettings) schema.MCPServerSettings {
 // Hide returns a description with Hidden in place of each secret.
 func Hide(server schema.MCPServerSettings) schema.MCPServerSettings { return new(hider).hide(server) }
 
-// Secrets returns what Hide takes out.
+// Secrets returns what must be masked in whatever the server says.
 func Secrets(server schema.MCPServerSettings) []string {
-	var h hider
+	h := hider{certain: true}
 	h.hide(server)
 	slices.Sort(h.found)
 	return slices.Compact(h.found)

@@ -38,10 +38,8 @@ func validateAccess(settings schema.Settings) error {
 	case len(settings.MCPServers) > mcpconfig.MaxServers:
 		return fmt.Errorf("there may be %d MCP servers", mcpconfig.MaxServers)
 	}
-	for _, host := range settings.Network.AllowedHosts {
-		if _, err := hosts.Parse(host); err != nil {
-			return fmt.Errorf(`in "network.allowedHosts", %w`, err)
-		}
+	if _, err := hosts.ParseAll(settings.Network.AllowedHosts); err != nil {
+		return fmt.Errorf(`in "network.allowedHosts", %w`, err)
 	}
 	for name, connector := range settings.Connectors {
 		if _, err := CheckConnector(name, connector); err != nil {

@@ -1,0 +1,160 @@
+package gate
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/berth/sandbox/hosts"
+	"example.com/berth/sandbox/link"
+)
+
+// A registry keeps its own address in the box, so that a project's configuration works as it is and no lock file
+// records the gate's. To add the token, the gate then has to answer as that host, with an authority that only the box trusts.
+type authority struct {
+	key         *ecdsa.PrivateKey
+	certificate *x509.Certificate
+	pem         string
+}
+
+func newAuthority() (*authority, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := validFor(10 * 365)
+	template.Subject = pkix.Name{CommonName: "Berth's gate " + rand.Text()[:8]}
+	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	encoded, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := x509.ParseCertificate(encoded)
+	return &authority{key: key, certificate: certificate, pem: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: encoded}))}, err
+}
+
+// validFor starts a day early, for a box whose clock is behind.
+func validFor(days int) *x509.Certificate {
+	return &x509.Certificate{NotBefore: time.Now().AddDate(0, 0, -1), NotAfter: time.Now().AddDate(0, 0, days), BasicConstraintsValid: true}
+}
+
+func (a *authority) issue(host string) (*tls.Certificate, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := validFor(30)
+	template.Subject = pkix.Name{CommonName: "A registry behind Berth's gate"}
+	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	if address := net.ParseIP(host); address != nil {
+		template.IPAddresses = []net.IP{address}
+	} else {
+		template.DNSNames = []string{host}
+	}
+	encoded, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key.Public(), a.key)
+	return &tls.Certificate{Certificate: [][]byte{encoded}, PrivateKey: key}, err
+}
+
+func (p *policy) hasRegistry(address *url.URL) bool {
+	_, origin := p.registry(address)
+	return origin != nil
+}
+
+// registry returns the registry with the longest path that an address is below, if any, and the origin of any on its host.
+func (p *policy) registry(address *url.URL) (best link.Route, origin *url.URL) {
+	for _, route := range p.Routes {
+		upstream, err := url.Parse(route.Upstream)
+		if route.Registry == "" || err != nil || !hosts.SameOrigin(upstream, address) {
+			continue
+		}
+		origin = upstream
+		better := len(route.Upstream) > len(best.Upstream) || (route.Upstream == best.Upstream && route.Registry < best.Registry)
+		if better && strings.HasPrefix(address.Path+"/", upstream.Path+"/") {
+			best = route
+		}
+	}
+	return best, origin
+}
+
+// serveRegistry adds the token to reads only, so that the box cannot publish or delete as the user.
+func (g *Gate) serveRegistry(w http.ResponseWriter, r *http.Request, p *policy, address *url.URL) {
+	route, origin := p.registry(address)
+	if origin == nil || isUnsafe(r) {
+		refuse(w, http.StatusForbidden, "this request is not allowed on a registry's connection")
+		return
+	}
+	to := &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: address.Path, RawPath: address.RawPath, RawQuery: address.RawQuery}
+	call := exchange{Route: route, to: to, reason: "connector " + route.Registry, transport: p.packages}
+	isAudit := r.Method == http.MethodPost && (strings.HasSuffix(to.Path, "/-/npm/v1/security/advisories/bulk") || strings.HasSuffix(to.Path, "/-/npm/v1/security/audits/quick"))
+	if route.Registry == "" || (r.Method != http.MethodGet && r.Method != http.MethodHead && !isAudit) {
+		call.reason, call.Route = "connector, without its token", link.Route{}
+		if own := r.Header.Get("Authorization"); own != "" {
+			call.Headers = map[string]string{"Authorization": own}
+		}
+	}
+	g.relay(w, r, call)
+}
+
+// answerAsRegistry serves one CONNECT to a registry's host.
+func (g *Gate) answerAsRegistry(w http.ResponseWriter, origin *url.URL) {
+	signer, _ := g.authority() // There is no policy without it.
+	certificate, err := signer.issue(strings.TrimSuffix(origin.Hostname(), "."))
+	if err != nil {
+		refuse(w, http.StatusBadGateway, "cannot answer for the registry")
+		return
+	}
+	box := establish(w)
+	if box == nil {
+		return
+	}
+	defer box.Close()
+	listener := &oneConn{Conn: tls.Server(box, &tls.Config{Certificates: []tls.Certificate{*certificate}}), ended: make(chan struct{})}
+	end := sync.OnceFunc(func() { close(listener.ended) })
+	server := http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			address := *r.URL
+			address.Scheme, address.Host = origin.Scheme, origin.Host
+			defer func() {
+				if r.Header.Get("Upgrade") != "" { // A connection that was taken over is never reported closed.
+					end()
+				}
+			}()
+			g.serveRegistry(w, r, g.current(), &address)
+		}),
+		ConnState: func(_ net.Conn, state http.ConnState) {
+			if state == http.StateClosed {
+				end()
+			}
+		},
+		ReadHeaderTimeout: time.Minute, IdleTimeout: 5 * time.Minute, ErrorLog: quiet,
+	}
+	_ = server.Serve(listener)
+}
+
+// oneConn is a listener with a single connection.
+type oneConn struct {
+	net.Conn
+	accepted bool
+	ended    chan struct{}
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if !l.accepted {
+		l.accepted = true
+		return l.Conn, nil
+	}
+	<-l.ended
+	return nil, net.ErrClosed
+}
+
+func (l *oneConn) Addr() net.Addr { return l.LocalAddr() }
