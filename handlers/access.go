@@ -1,0 +1,107 @@
+package handlers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"example.com/berth/sandbox/access"
+	"example.com/berth/schema"
+)
+
+const usualLogLength = 200
+
+// The changes are Exclusive, so that a create sent right after one sees it.
+func (h *Handlers) registerAccess() {
+	handle(h, schema.ConnectorList, func(ctx context.Context, params schema.SwitchedParams) (list schema.Connectors, err error) {
+		list.Connectors, err = h.sandbox.Access.Connectors(ctx, params.SessionID)
+		return list, err
+	})
+	handle(h, schema.ConnectorConnect, func(ctx context.Context, params schema.ConnectorConnectParams) (schema.Connector, error) {
+		if params.FromGh {
+			yield(ctx) // gh may wait for the user to unlock a keychain.
+		}
+		return h.sandbox.Access.Connect(access.WhenStored(ctx, yield), params)
+	}).Order = Exclusive
+	handle(h, schema.ConnectorRemove, func(ctx context.Context, params schema.NameParams) (schema.Empty, error) {
+		return schema.Empty{}, h.sandbox.Access.RemoveConnector(access.WhenStored(ctx, yield), params.Name)
+	}).Order = Exclusive
+
+	handle(h, schema.MCPList, func(ctx context.Context, params schema.SwitchedParams) (list schema.MCPServers, err error) {
+		list.Servers, err = h.sandbox.Access.MCPServers(ctx, params.SessionID)
+		return list, err
+	})
+	handle(h, schema.MCPAdd, h.addMCPServer).Order = Exclusive
+	handle(h, schema.MCPImport, h.importMCPServers).Order = Exclusive
+	handle(h, schema.MCPRemove, func(ctx context.Context, params schema.NameParams) (schema.Empty, error) {
+		return schema.Empty{}, h.sandbox.Access.RemoveMCPServer(access.WhenStored(ctx, yield), params.Name)
+	}).Order = Exclusive
+
+	handle(h, schema.NetworkLog, h.networkLog)
+	handle(h, schema.NetworkAllow, func(ctx context.Context, params schema.AllowParams) (schema.Empty, error) {
+		return schema.Empty{}, h.sandbox.Access.Allow(ctx, params.SessionID, params.Hosts, params.Scope)
+	}).Order = InSession
+	handle(h, schema.NetworkSuggest, func(ctx context.Context, params schema.SessionParams) (list schema.SuggestedHosts, err error) {
+		list.Hosts, err = h.sandbox.Access.Suggest(ctx, params.SessionID)
+		return list, err
+	})
+
+	handle(h, schema.LLMList, h.listModelCalls)
+	handle(h, schema.LLMRead, func(ctx context.Context, params schema.ModelCallParams) (schema.ModelCallDetail, error) {
+		if _, err := h.sandbox.Session(ctx, params.SessionID); err != nil {
+			return schema.ModelCallDetail{}, err
+		}
+		return h.sandbox.Store.ModelCall(ctx, params.SessionID, params.CallID)
+	}).Bulky = true
+}
+
+func (h *Handlers) addMCPServer(ctx context.Context, params schema.MCPAddParams) (schema.MCPServer, error) {
+	server, err := h.sandbox.Access.AddMCPServer(access.WhenStored(ctx, yield), params.Name, params.MCPServerSettings)
+	if err == nil {
+		h.warnUnanswered(ctx, schema.MCPImported{Servers: []schema.MCPServer{server}})
+	}
+	return server, err
+}
+
+func (h *Handlers) importMCPServers(ctx context.Context, params schema.MCPImportParams) (schema.MCPImported, error) {
+	result, err := h.sandbox.Access.ImportMCPServers(access.WhenStored(ctx, yield), params.Text, params.Replace)
+	if err == nil {
+		h.warnUnanswered(ctx, result)
+	}
+	return result, err
+}
+
+// warnUnanswered shows what no answer will carry to the user.
+func (h *Handlers) warnUnanswered(ctx context.Context, result schema.MCPImported) {
+	var lines []string
+	for _, server := range result.Servers {
+		if len(server.Warnings) > 0 {
+			lines = append(lines, "MCP server "+server.Name+": "+strings.Join(server.Warnings, " "))
+		}
+	}
+	for _, skipped := range result.Skipped {
+		lines = append(lines, fmt.Sprintf("MCP server %.100q was skipped: %s.", skipped.Name, skipped.Reason))
+	}
+	if len(lines) > 0 && isNotification(ctx) {
+		h.show(schema.MessageWarning, strings.Join(lines, "\n"))
+	}
+}
+
+func (h *Handlers) networkLog(ctx context.Context, params schema.NetworkLogParams) (log schema.NetworkConnections, err error) {
+	if params.Limit < 0 {
+		return log, invalid(`"limit" cannot be negative`)
+	}
+	if _, err = h.sandbox.RefreshActivity(ctx, params.SessionID); err == nil {
+		log.Connections, err = h.sandbox.Store.Connections(ctx, params.SessionID, params.RefusedOnly, cmp.Or(params.Limit, usualLogLength))
+	}
+	return log, err
+}
+
+func (h *Handlers) listModelCalls(ctx context.Context, params schema.SessionParams) (list schema.ModelCalls, err error) {
+	session, err := h.sandbox.RefreshActivity(ctx, params.SessionID)
+	if list.Recording = session.Config.InspectLLM; err == nil {
+		list.Turns, err = h.sandbox.Access.ModelCalls(ctx, params.SessionID)
+	}
+	return list, err
+}

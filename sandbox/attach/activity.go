@@ -1,0 +1,27 @@
+package attach
+
+import (
+	"context"
+
+	"example.com/berth/sandbox/link"
+)
+
+// Gate is the link to the box's gate.
+func (a *Attachment) Gate() *link.Conn { return a.gate }
+
+// StoreActivity returns once all that the gate has seen so far is stored.
+func (a *Attachment) StoreActivity(ctx context.Context) error { return a.readActivity(ctx, false) }
+
+// readActivity with follow returns only when it can go no further. The gate keeps what was not stored.
+func (a *Attachment) readActivity(ctx context.Context, follow bool) error {
+	for query := (link.ActivityQuery{Wait: follow}); ; {
+		page, err := link.ReadActivity.Call(ctx, a.gate, query)
+		if err != nil || len(page.Entries) == 0 {
+			return err
+		}
+		if err := a.config.Activity(ctx, page); err != nil || (!follow && !page.More) {
+			return err
+		}
+		query.After = link.Position{Epoch: page.Epoch, N: page.Entries[len(page.Entries)-1].N}
+	}
+}

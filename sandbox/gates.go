@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"context"
+	"slices"
+
+	"example.com/berth/sandbox/access"
+	"example.com/berth/sandbox/attach"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/store"
+)
+
+// accessPlan is all that a session's gate and box are told of the outside, apart from the model.
+func (m *Manager) accessPlan(ctx context.Context, session store.Session) (access.Plan, error) {
+	extraCAs, err := m.extraCAs()
+	if err != nil {
+		return access.Plan{}, err
+	}
+	routes, err := m.Repos.Routes(ctx, session.ID)
+	if err != nil {
+		return access.Plan{}, err
+	}
+	plan, err := m.Access.Plan(ctx, session, routes)
+	plan.Gate.ExtraCAs = extraCAs
+	return plan, err
+}
+
+// mayTunnel looks up an address on the user's machine that another server may have given the gate.
+func (m *Manager) mayTunnel(ctx context.Context, sessionID, address string) bool {
+	session, err := m.Session(ctx, sessionID)
+	if err != nil {
+		return false
+	}
+	plan, err := m.accessPlan(ctx, session)
+	return (err == nil && slices.Contains(attach.LoopbackAddresses(plan.Gate), address)) || m.Access.AllowedOnce(ctx, sessionID, address)
+}
+
+// GateConn is Conn for the session's gate.
+func (m *Manager) GateConn(ctx context.Context, sessionID string) (*link.Conn, error) {
+	_, attachment, err := m.attach(ctx, sessionID)
+	if err != nil {
+		return nil, err
+	}
+	return attachment.Gate(), nil
+}
+
+// RefreshActivity stores the latest connections and model calls of a session, if its gate can be reached.
+func (m *Manager) RefreshActivity(ctx context.Context, sessionID string) (store.Session, error) {
+	session, err := m.Session(ctx, sessionID)
+	if err != nil {
+		return session, err
+	}
+	m.Refresh(ctx, session)
+	if attachment := m.attached(session.Box); attachment != nil {
+		ctx, cancel := context.WithTimeout(ctx, lookPatience)
+		defer cancel()
+		_ = attachment.StoreActivity(ctx)
+	}
+	return session, nil
+}

@@ -1,0 +1,82 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"example.com/berth/sandbox/link"
+)
+
+// The files that fit the box to its gate. They are written anew at each start, and hold no secret.
+const (
+	caBundle    = "/etc/berth-ca-bundle.pem"
+	extraCAs    = "/etc/berth-extra-ca.pem"
+	aptConfig   = "/etc/apt/apt.conf.d/90berth"
+	gitRewrites = "/etc/berth-gitconfig"
+	gitConfig   = "/etc/gitconfig"
+)
+
+// systemCAs are where Debian, Fedora and SUSE keep theirs.
+var systemCAs = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}
+
+func proxyEnv() []string {
+	const local = "localhost,127.0.0.1,::1,berth"
+	// Without the first, Node's own fetch and http ignore the others.
+	env := []string{"NODE_USE_ENV_PROXY=1"}
+	for name, value := range map[string]string{"http_proxy": "http://" + link.GateAddress, "https_proxy": "http://" + link.GateAddress, "no_proxy": local} {
+		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
+	}
+	return env
+}
+
+// setUpNetwork has the box trust the host's extra authorities and the gate's, and sends git to the connectors' routes.
+// It returns the variables for that.
+func setUpNetwork(config link.GuestConfig) (env []string, err error) {
+	var system []byte
+	for _, path := range systemCAs {
+		if system, err = os.ReadFile(path); err == nil {
+			break
+		}
+	}
+	extra := config.ExtraCAs + config.Access.Authority
+	if err := errors.Join(replaceFile(caBundle, string(system)+"\n"+extra), replaceFile(extraCAs, extra)); err != nil {
+		return nil, err
+	}
+	_ = replaceFile(aptConfig, fmt.Sprintf("Acquire::https::CaInfo %q;\n", caBundle)) // Not every image has apt.
+	for _, name := range []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+		env = append(env, name+"="+caBundle)
+	}
+	return append(env, "NODE_EXTRA_CA_CERTS="+extraCAs), rewriteGitURLs(config.Access.GitRewrites)
+}
+
+func rewriteGitURLs(rewrites map[string]string) error {
+	var text strings.Builder
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	for _, prefix := range slices.Sorted(maps.Keys(rewrites)) {
+		fmt.Fprintf(&text, "[url \"%s\"]\n\tinsteadOf = \"%s\"\n", quote(rewrites[prefix]), quote(prefix))
+	}
+	if err := replaceFile(gitRewrites, text.String()); err != nil || len(rewrites) == 0 {
+		return err
+	}
+	system, err := os.ReadFile(gitConfig)
+	if (err != nil && !errors.Is(err, fs.ErrNotExist)) || strings.Contains(string(system), gitRewrites) {
+		return err
+	}
+	return replaceFile(gitConfig, string(system)+"\n[include]\n\tpath = "+gitRewrites+"\n")
+}
+
+// replaceFile never lets a running program read half a file.
+func replaceFile(path, content string) error {
+	if old, err := os.ReadFile(path); err == nil && string(old) == content {
+		return nil
+	}
+	if err := os.WriteFile(path+"~", []byte(content), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+"~", path)
+}

@@ -1,0 +1,130 @@
+package usermcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/mask"
+)
+
+const (
+	// lingering is how long a server may go on after its agent has gone.
+	lingering = 2 * time.Second
+	// An agent that leaves a silent server after this long has given up on it.
+	givenUpAfter = 9 * time.Second
+	keptErrors   = 16 << 10
+	shownErrors  = 1000
+)
+
+func fetchProgram(ctx context.Context, address string) (program link.MCPProgram, err error) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	response, err := toGate.Do(request)
+	if err != nil {
+		return program, err
+	}
+	defer response.Body.Close()
+	if json.NewDecoder(response.Body).Decode(&program) != nil || len(program.Command) == 0 {
+		return program, fmt.Errorf("the gate answered %s", response.Status)
+	}
+	return program, nil
+}
+
+// runProgram runs a stdio server for as long as the agent is there. Its error continues "The MCP server NAME".
+func (s *Servers) runProgram(ctx context.Context, address string, agent net.Conn) error {
+	program, err := fetchProgram(ctx, address)
+	if err != nil {
+		return fmt.Errorf("failed to start: %w", err)
+	}
+	ctx, kill := context.WithCancel(ctx)
+	defer kill()
+	// The shell looks for the program on the server's own PATH.
+	cmd := s.Workspace.Command(ctx, s.Workspace.Root, "/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, program.Command...)...)
+	for name, value := range program.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	answers, complaints := &watched{to: agent}, &tail{}
+	cmd.Stdout, cmd.Stderr = answers, complaints
+	stdin, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return fmt.Errorf("failed to start: %w", err)
+	}
+	began := time.Now()
+	var agentLeft atomic.Bool
+	go func() {
+		if _, err := io.Copy(stdin, agent); !isBrokenPipe(err) {
+			agentLeft.Store(true)
+			_ = stdin.Close()
+			time.AfterFunc(lingering, kill)
+		}
+	}()
+	_ = cmd.Wait()
+	said := complaints.text(program.Secrets)
+	switch answered := answers.spoke.Load(); {
+	case !agentLeft.Load() && !answered:
+		return fmt.Errorf("failed to start (%s).%s", cmd.ProcessState, said)
+	case !agentLeft.Load():
+		return fmt.Errorf("ended while the agent was using it (%s).%s", cmd.ProcessState, said)
+	case !answered && time.Since(began) > givenUpAfter+lingering:
+		return fmt.Errorf("failed to start: it had not answered when the agent gave up on it.%s", said)
+	}
+	return nil
+}
+
+// isBrokenPipe tells a server that has stopped reading from an agent that has gone.
+func isBrokenPipe(err error) bool {
+	failed, ok := errors.AsType[*os.PathError](err)
+	return ok && failed.Op == "write"
+}
+
+// watched notes whether a server has sent anything but a banner or a usage message.
+type watched struct {
+	to    io.Writer
+	spoke atomic.Bool
+}
+
+func (w *watched) Write(data []byte) (int, error) {
+	if !w.spoke.Load() && bytes.Contains(data, []byte(`"jsonrpc"`)) {
+		w.spoke.Store(true)
+	}
+	return w.to.Write(data)
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept = append(t.kept, data...)
+	t.kept = t.kept[max(0, len(t.kept)-keptErrors):]
+	return len(data), nil
+}
+
+// text is cut after it is masked, so that no secret survives in part.
+func (t *tail) text(secrets []string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text := strings.TrimSpace(mask.Replacer(secrets).Replace(string(t.kept)))
+	if text == "" {
+		return ""
+	}
+	return " Its last output:\n" + strings.ToValidUTF8(text[max(0, len(text)-shownErrors):], "")
+}
