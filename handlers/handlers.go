@@ -75,6 +75,7 @@ func New(client Client, version string) *Handlers {
 	h.registerEnvironments()
 	h.registerSettings()
 	h.registerForms()
+	h.registerAccess()
 	h.registerFiles()
 	h.registerShells()
 	h.registerTerminals()

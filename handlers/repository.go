@@ -18,7 +18,11 @@ func (h *Handlers) registerRepositories() {
 
 func (h *Handlers) addRepository(ctx context.Context, params schema.RepositoryAddParams) (schema.Session, error) {
 	yield(ctx)
-	name, err := h.sandbox.Repos.Add(ctx, params.SessionID, h.sourceClient(), params.Repository)
+	request, err := h.sandbox.Access.OverHTTPIn(ctx, params.SessionID, params.Repository)
+	if err != nil {
+		return schema.Session{}, err
+	}
+	name, err := h.sandbox.Repos.Add(ctx, params.SessionID, h.sourceClient(), request)
 	return h.sessionAfterTransfer(ctx, params.SessionID, name, err)
 }
 

@@ -2,9 +2,9 @@ package sandbox
 
 import (
 	"context"
-	"maps"
 	"sync"
 
+	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/link"
@@ -45,20 +45,15 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 	if err != nil {
 		return false, err
 	}
-	extraCAs, err := m.extraCAs()
-	if err != nil {
-		return false, err
-	}
+	var plan access.Plan
 	forGate := func() (config link.GateConfig, err error) {
-		config = link.GateConfig{Routes: map[string]link.Route{}, ExtraCAs: extraCAs}
 		if session, err = m.Session(ctx, session.ID); err != nil { // its model may have changed
 			return config, err
 		}
-		routes, err := m.Repos.Routes(ctx, session.ID)
-		if err != nil {
+		if plan, err = m.accessPlan(ctx, session); err != nil {
 			return config, err
 		}
-		maps.Copy(config.Routes, routes)
+		config = plan.Gate
 		open, err := m.Store.OpenTurns(ctx, session.ID)
 		if err != nil {
 			return config, err
@@ -74,10 +69,11 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		launch := agent.Launch(agents.Setting{
 			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
 			CredentialKind: gate.Labels[link.ModelRoute], Instructions: session.Config.Instructions,
-			MCPServers: []link.MCPServer{link.BuiltInServer(link.BerthTools)},
+			MCPServers: append([]link.MCPServer{link.BuiltInServer(link.BerthTools)}, plan.MCPServers...),
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
-		return link.GuestConfig{Agent: launch, GitAuthor: session.Config.GitAuthor, ExtraCAs: extraCAs}
+		plan.Guest.Authority = gate.Authority
+		return link.GuestConfig{Agent: launch, GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest}
 	}
 	gate, err := attachment.Configure(ctx, forGate, forGuest)
 	_, hasModel := gate.Labels[link.ModelRoute]

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
 	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/link"
@@ -116,7 +117,7 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	if agent.ID == agents.ShellID && (request.Model != "" || len(request.Options) > 0) {
 		return session, nil, schema.Errorf(schema.KindInvalidParams, "the shell agent has no model and no options")
 	}
-	if sources, err = m.Repos.Resolve(ctx, request.Client, request.Repositories); err != nil {
+	if sources, err = m.Repos.Resolve(ctx, request.Client, access.OverHTTP(defaults, request.Repositories...)); err != nil {
 		return session, nil, err
 	}
 	config := store.Config{
@@ -226,5 +227,8 @@ func (m *Manager) placement(session store.Session) (runtime.Runtime, runtime.Spe
 		return nil, runtime.Spec{}, err
 	}
 	environment, err := m.Runtime(session.Config.Environment)
-	return environment, runtime.Spec{Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package}, err
+	return environment, runtime.Spec{
+		Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package,
+		DirectNetwork: session.Config.Network.Policy == schema.NetworkDirect,
+	}, err
 }

@@ -25,14 +25,23 @@ func (m *Manager) accessPlan(ctx context.Context, session store.Session) (access
 	return plan, err
 }
 
-// mayTunnel looks up an address on the user's machine that another server may have given the gate.
-func (m *Manager) mayTunnel(ctx context.Context, sessionID, address string) bool {
-	session, err := m.Session(ctx, sessionID)
+// gatekeeper implements attach.Gatekeeper for one session.
+type gatekeeper struct {
+	*Manager
+	sessionID string
+}
+
+func (m gatekeeper) StoreActivity(ctx context.Context, page link.ActivityPage) error {
+	return m.Access.StoreActivity(ctx, m.sessionID, page)
+}
+
+func (m gatekeeper) MayTunnel(ctx context.Context, address string) bool {
+	session, err := m.Session(ctx, m.sessionID)
 	if err != nil {
 		return false
 	}
 	plan, err := m.accessPlan(ctx, session)
-	return (err == nil && slices.Contains(attach.LoopbackAddresses(plan.Gate), address)) || m.Access.AllowedOnce(ctx, sessionID, address)
+	return (err == nil && slices.Contains(attach.LoopbackAddresses(plan.Gate), address)) || m.Access.AllowedOnce(ctx, m.sessionID, address)
 }
 
 // GateConn is Conn for the session's gate.

@@ -70,6 +70,7 @@ func (m *Manager) windDown(ctx context.Context, id string) error {
 	if err := attachment.AwaitStored(ctx, end); err != nil {
 		return err
 	}
+	_ = attachment.StoreActivity(ctx) // The gate goes with the box, and its log must not hold up the stop.
 	return m.Repos.RefreshState(ctx, id, attachment.Guest)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/ports"
 	"example.com/berth/sandbox/pulls"
@@ -29,6 +30,7 @@ type Manager struct {
 	Logins *logins.Logins
 	Repos  *repos.Service
 	Pulls  *pulls.Service
+	Access *access.Service
 	Shells *shells.Monitor
 	Ports  *ports.Service
 	// Runtimes are the environments; the first is the default.
@@ -68,6 +70,7 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 	if err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
+	m.Access = &access.Service{Home: home, Store: sessions, Sessions: m}
 	m.Pulls = &pulls.Service{Store: sessions, Repos: m.Repos, Sessions: m, Locks: home.Locks()}
 	m.openActivity()
 	m.Pulls.Recover(ctx)

@@ -172,7 +172,7 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		case turnEnded <- struct{}{}:
 		default:
 		}
-	}})
+	}, Gatekeeper: gatekeeper{m, session.ID}})
 	if err != nil {
 		return nil, err
 	}

@@ -149,6 +149,9 @@ func (m *Manager) CancelTurn(ctx context.Context, sessionID, turnID string) (boo
 
 // Answer gives the agent the user's answer to a question.
 func (m *Manager) Answer(ctx context.Context, sessionID string, answer schema.Answer) error {
+	if isApproval, err := m.Access.Answer(ctx, sessionID, answer); isApproval {
+		return err
+	}
 	_, attachment, err := m.attach(ctx, sessionID)
 	if err != nil {
 		return err

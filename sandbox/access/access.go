@@ -48,6 +48,13 @@ func isOn(position schema.Switch) bool {
 	return position == schema.SwitchOn || position == schema.SwitchWithSecrets
 }
 
+type storedKey struct{}
+
+// WhenStored has a change call stored once it is saved, before it waits for the boxes that it concerns.
+func WhenStored(ctx context.Context, stored func(context.Context)) context.Context {
+	return context.WithValue(ctx, storedKey{}, stored)
+}
+
 // lock keeps an entry of the settings and its secret in step.
 func (s *Service) lock(ctx context.Context) (unlock func(), err error) {
 	return s.Home.Locks().Lock(ctx, "access")
@@ -82,7 +89,12 @@ func (s *Service) setSwitch(ctx context.Context, sessionID string, k kind, name 
 func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...string) error {
 	sessions, err := s.Store.Sessions(ctx)
 	var updates sync.WaitGroup
-	defer updates.Wait()
+	defer func() {
+		if stored, ok := ctx.Value(storedKey{}).(func(context.Context)); ok {
+			stored(ctx)
+		}
+		updates.Wait()
+	}()
 	for _, session := range sessions {
 		affected := false
 		for _, name := range names {

@@ -110,14 +110,14 @@ func hasPassword(routes map[string]link.Route, name string) bool {
 
 // OverHTTP replaces the URLs on the hosts of enabled connectors, SSH URLs and Bitbucket's pages included,
 // with those that the box can clone through the gate.
-func OverHTTP(global schema.Settings, enabled schema.Switches, requests ...schema.RepositorySource) []schema.RepositorySource {
+func OverHTTP(global schema.Settings, requests ...schema.RepositorySource) []schema.RepositorySource {
 	requests = slices.Clone(requests)
 	for i, request := range requests {
 		for _, name := range slices.Sorted(maps.Keys(global.Connectors)) {
 			described, _ := settings.CheckConnector(name, global.Connectors[name])
 			host := connector{ConnectorSettings: described}.host()
 			repository, ok := host.Repository(request.URL)
-			if ok && isOn(enabled.Connectors[name]) && host.Kind != schema.ConnectorRegistry && !hasCredentials(request.URL) {
+			if ok && isOn(global.Enabled.Connectors[name]) && host.Kind != schema.ConnectorRegistry && !hasCredentials(request.URL) {
 				requests[i].URL = host.CloneURL(repository)
 				break
 			}
@@ -137,5 +137,5 @@ func (s *Service) OverHTTPIn(ctx context.Context, sessionID string, request sche
 		return request, nil
 	}
 	global, err := s.switchesOf(ctx, sessionID)
-	return OverHTTP(global, global.Enabled, request)[0], err
+	return OverHTTP(global, request)[0], err
 }

@@ -49,7 +49,7 @@ func (s *Service) Plan(ctx context.Context, session store.Session, routes map[st
 		}
 		s.planServers(&plan, own.Enabled, global)
 	}
-	return plan, errors.Join(s.Store.NoteProblems(ctx, session.ID, strings.Join(plan.problems, "\n")), 
+	return plan, errors.Join(s.Store.NoteProblems(ctx, session.ID, strings.Join(plan.problems, "\n")),
 		s.closeCovered(ctx, session.ID, own.Network.AllowedHosts, true, schema.AllowSession))
 }
 

@@ -31,7 +31,8 @@ type Config struct {
 	// TurnEnded is called after events with the end of a turn were stored. It must not block.
 	TurnEnded func()
 	// Serve registers the handlers of the calls that the box makes.
-	Serve func(guest, gate *link.Mux)
+	Serve      func(guest, gate *link.Mux)
+	Gatekeeper Gatekeeper
 }
 
 // Attachment ends when either link does.
@@ -72,7 +73,7 @@ func Open(ctx context.Context, config Config) (*Attachment, error) {
 		return nil, err
 	}
 	var fromGuest, fromGate link.Mux
-	a.tunnels.register(&fromGate)
+	a.tunnels.register(&fromGate, config.Gatekeeper)
 	config.Serve(&fromGuest, &fromGate)
 	a.Guest, a.gate = link.Dial(toGuest, &fromGuest), link.Dial(toGate, &fromGate)
 	if err := a.greet(ctx); err != nil {
@@ -109,6 +110,7 @@ func (a *Attachment) run() {
 		a.storeJournal()
 		a.Guest.Close()
 	})
+	running.Go(func() { _ = a.readActivity(context.Background(), true) })
 	select {
 	case <-a.Guest.Done():
 	case <-a.gate.Done():
@@ -165,7 +167,7 @@ func (a *Attachment) Configure(ctx context.Context, forGate func() (link.GateCon
 	if err != nil {
 		return link.GateState{}, err
 	}
-	a.tunnels.allow(gate.Routes)
+	a.tunnels.allow(gate)
 	state, err := link.ConfigureGate.Call(ctx, a.gate, gate)
 	if err != nil {
 		return state, err

@@ -1,42 +1,64 @@
 package attach
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"sync"
 
+	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
 )
 
-// tunnels connects the gate to addresses on the user's machine: only those of the routes that this server gave it.
+// tunnels connects the gate to addresses on the user's machine: only those that the user configured.
 type tunnels struct {
 	mu      sync.Mutex
-	allowed map[string]bool
+	allowed []string
 }
 
-func (t *tunnels) allow(routes map[string]link.Route) {
-	allowed := map[string]bool{}
-	for _, route := range routes {
-		if upstream, err := url.Parse(route.Upstream); err == nil && link.IsLoopback(upstream.Hostname()) {
-			port := cmp.Or(upstream.Port(), map[string]string{"http": "80", "https": "443"}[upstream.Scheme])
-			allowed[net.JoinHostPort(upstream.Hostname(), port)] = true
+// LoopbackAddresses lists each host:port of a configuration that means the user's machine.
+func LoopbackAddresses(config link.GateConfig) (addresses []string) {
+	named := append([]string{}, config.Network.AllowedHosts...)
+	urls := []string{config.Proxy.HTTP, config.Proxy.HTTPS}
+	for _, route := range config.Routes {
+		urls = append(urls, route.Upstream)
+	}
+	for _, text := range urls {
+		if address, err := url.Parse(text); err == nil {
+			named = append(named, hosts.Of(address))
 		}
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.allowed = allowed
+	for _, text := range named {
+		if pattern, err := hosts.Parse(text); err == nil && hosts.IsLoopback(pattern.Host) {
+			addresses = append(addresses, pattern.String())
+		}
+	}
+	return addresses
 }
 
-func (t *tunnels) register(mux *link.Mux) {
+func (t *tunnels) allow(config link.GateConfig) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.allowed = LoopbackAddresses(config)
+}
+
+func (t *tunnels) register(mux *link.Mux, keeper Gatekeeper) {
 	link.Tunnel.Handle(mux, func(ctx context.Context, address string, stream *link.Stream) error {
+		target, err := hosts.Target(address)
+		if err != nil {
+			return err
+		}
+		address = target.String()
 		t.mu.Lock()
-		allowed := t.allowed[address]
+		allowed := slices.Contains(t.allowed, address)
 		t.mu.Unlock()
-		if !allowed {
+		if !hosts.IsLoopback(target.Host) || (!allowed && !keeper.MayTunnel(ctx, address)) {
 			return fmt.Errorf("%.100s is not an address that the user configured", address)
+		}
+		if _, isAddress := target.Address(); !isAddress {
+			address = net.JoinHostPort("localhost", target.Port) // Not every resolver knows the names below it.
 		}
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 		if err != nil {

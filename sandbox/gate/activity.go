@@ -121,5 +121,6 @@ func (a *activity) after(stored link.Position) (link.ActivityPage, <-chan struct
 		page.Entries, size = append(page.Entries, a.entries[i]), size+callSize(a.entries[i])
 		a.sent = max(a.sent, a.entries[i].N)
 	}
+	page.More = len(page.Entries) < len(a.entries)
 	return page, a.changed
 }

@@ -60,6 +60,8 @@ func (g *Gate) route(w http.ResponseWriter, r *http.Request, p *policy) {
 	case strings.HasPrefix(name, link.ModelRoute):
 		call.reason = "model"
 		g.serveModel(w, r, p, call)
+	case strings.HasSuffix(r.URL.Path, "/"+link.PullRequestPath):
+		refuse(w, http.StatusForbidden, link.NoConnector)
 	default:
 		g.relay(w, r, call)
 	}

@@ -16,11 +16,7 @@ import (
 	"example.com/berth/schema"
 )
 
-const (
-	agentUser = "agent"
-	systemCAs = "/etc/ssl/certs/ca-certificates.crt"
-	caBundle  = "/etc/berth-ca-bundle.pem"
-)
+const agentUser = "agent"
 
 // nobodyInParticular lets the agent commit when the user has no git identity anywhere.
 var nobodyInParticular = schema.GitAuthor{Name: "Berth agent", Email: "agent@berth.invalid"}
@@ -40,25 +36,16 @@ func openWorkspace(root string) (*workspace.Workspace, error) {
 func baseEnv() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BERTH_") })
 	env = append(env, "USER="+agentUser, "LOGNAME="+agentUser, "SHELL=/bin/bash", "GIT_TERMINAL_PROMPT=0")
-	const local = "localhost,127.0.0.1,::1,berth"
-	for name, value := range map[string]string{"http_proxy": "http://" + link.GateAddress, "https_proxy": "http://" + link.GateAddress, "no_proxy": local} {
-		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
-	}
-	return env
+	return append(env, proxyEnv()...)
 }
 
 // setUp gives the agent's user its environment and its files.
 func setUp(w *workspace.Workspace, config link.GuestConfig) error {
-	env := baseEnv()
-	if config.ExtraCAs != "" {
-		system, _ := os.ReadFile(systemCAs)
-		if err := os.WriteFile(caBundle, append(system, "\n"+config.ExtraCAs...), 0o644); err != nil {
-			return err
-		}
-		for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"} {
-			env = append(env, name+"="+caBundle)
-		}
+	env, err := setUpNetwork(config)
+	if err != nil {
+		return err
 	}
+	env = append(baseEnv(), env...)
 	author := nobodyInParticular
 	if config.GitAuthor != nil {
 		// Variables win over a repository's own configuration.
@@ -68,7 +55,7 @@ func setUp(w *workspace.Workspace, config link.GuestConfig) error {
 	}
 	w.SetEnv(env)
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
-	err := addHomeFile(w, ".gitconfig", fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n", quote(author.Name), quote(author.Email)))
+	err = addHomeFile(w, ".gitconfig", fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n", quote(author.Name), quote(author.Email)))
 	for name, content := range config.Agent.HomeFiles {
 		err = errors.Join(err, addHomeFile(w, name, content))
 	}

@@ -4,6 +4,7 @@ package guest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"example.com/berth/sandbox/guest/journal"
 	"example.com/berth/sandbox/guest/reader"
 	"example.com/berth/sandbox/guest/tools"
+	"example.com/berth/sandbox/guest/usermcp"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -41,6 +43,7 @@ type guest struct {
 	agent     *supervisor
 	queue     *queue
 	servers   link.Servers
+	userMCP   *usermcp.Servers
 	tools     *tools.Host
 	exit      func()
 }
@@ -92,6 +95,7 @@ func newGuest(places Places, exit func()) (*guest, error) {
 	g.memory = loadMemory(filepath.Join(places.StateDir, "memory.json"))
 	recap := &recap{path: filepath.Join(places.StateDir, "recap")}
 	recorder := &recorder{journal: g.journal}
+	g.userMCP = &usermcp.Servers{Workspace: g.workspace, Notice: recorder.notice}
 	g.questions = &questions{recorder: recorder}
 	g.agent = newSupervisor(g.workspace, recorder, g.questions, g.memory, recap)
 	g.queue = &queue{recorder: recorder, memory: g.memory, run: g.runTurn}
@@ -115,6 +119,7 @@ func (g *guest) routes() *link.Mux {
 		return link.None{}, g.questions.answer(answer)
 	})
 	link.ListCommands.Handle(mux, func(context.Context, link.None) (schema.Commands, error) { return g.agent.slashCommands(), nil })
+	link.PackageHosts.Handle(mux, g.packageHosts)
 	reader.Register(mux, g.workspace)
 	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
 	repositories := files.New(g.workspace, filepath.Join(g.StateDir, "files"))
@@ -125,7 +130,7 @@ func (g *guest) routes() *link.Mux {
 
 func (g *guest) configure(_ context.Context, config link.GuestConfig) (link.None, error) {
 	g.journal.Trim(config.Stored)
-	if err := g.agent.configure(config); err != nil {
+	if err := errors.Join(g.userMCP.Offer(config.Access.Piped), g.agent.configure(config)); err != nil {
 		return link.None{}, fmt.Errorf("cannot set up the box: %w", err)
 	}
 	return link.None{}, g.queue.open()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"example.com/berth/sandbox/guest/tools"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
 )
@@ -11,7 +12,9 @@ import (
 // serveTools lists the built-in MCP servers, and the tools of each.
 func (g *guest) serveTools(ctx context.Context) error {
 	return errors.Join(
-		g.tools.Serve(ctx, link.BerthTools), // one tools.Set a line
+		g.tools.Serve(ctx, link.BerthTools, // one tools.Set a line
+			tools.PullRequests(g.workspace),
+		),
 	)
 }
 

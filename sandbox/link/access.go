@@ -24,6 +24,13 @@ type Proxy struct {
 // PullRequestPath follows a repository's URL on a git route. It takes a forge.PullRequest and answers with a forge.Opened.
 const PullRequestPath = "berth/pull-request"
 
+// AnonymousSuffix makes the name of a second route to a clone whose URL has a user but no password. That is either
+// a token or just a name, as some hosts hand out for public repositories too, so the second route sends nothing.
+const AnonymousSuffix = "-anonymous"
+
+// NoConnector is why a pull request cannot be opened for some remote.
+const NoConnector = "no connector for this remote's host is switched on; the user can add one with `berth connector add`"
+
 // GitRoute is a route to a git host, or to one repository on it. Only git's own requests get a token.
 type GitRoute struct {
 	Host forge.Host `json:"host"`
@@ -85,6 +92,7 @@ type ActivityQuery struct {
 type ActivityPage struct {
 	Epoch   string     `json:"epoch"`
 	Entries []Activity `json:"entries"`
+	More    bool       `json:"more,omitempty"`
 }
 
 // Activity is one connection, one model call or one notice.

@@ -189,8 +189,10 @@ func (s *Service) drop(ctx context.Context, b box, r store.Repository) error {
 	if err := s.forget(ctx, b.Session, r); err != nil {
 		return err
 	}
-	if r.Route != "" {
-		return s.sessions.ConfigureGate(ctx, b.ID)
+	if r.Route != "" || hasConnectors(b.Session) {
+		if err := s.sessions.ConfigureGate(ctx, b.ID); err != nil || r.Route != "" {
+			return err
+		}
 	}
 	return s.Collect(ctx)
 }

@@ -19,10 +19,6 @@ import (
 	"example.com/berth/schema"
 )
 
-// A URL with a user but no password holds either a token or just a user's name, as some hosts hand out for
-// public repositories too. Sending the latter would be refused, so it gets a second route that sends nothing.
-const anonymousSuffix = "-anonymous"
-
 // Routes returns the gate's routes to the repositories that a session's box clones and fetches.
 func (s *Service) Routes(ctx context.Context, sessionID string) (map[string]link.Route, error) {
 	rows, err := s.store.Repositories(ctx, sessionID)
@@ -40,7 +36,7 @@ func (s *Service) Routes(ctx context.Context, sessionID string) (map[string]link
 		}
 		route := link.Route{Upstream: r.URL}
 		if strings.HasSuffix(credential, ":") {
-			routes[r.Route+anonymousSuffix] = route
+			routes[r.Route+link.AnonymousSuffix] = route
 		}
 		if credential != "" {
 			route.Headers = map[string]string{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(credential))}
@@ -59,20 +55,24 @@ func (s *Service) openRoutes(ctx context.Context, sessionID string, sources []so
 			return fmt.Errorf("store the credentials of %s: %w", from.Name, err)
 		}
 	}
-	if !slices.ContainsFunc(sources, func(from source.Source) bool { return from.Route != "" }) {
-		return nil
+	session, err := s.store.Session(ctx, sessionID)
+	if err != nil || (!hasConnectors(session) && !slices.ContainsFunc(sources, func(from source.Source) bool { return from.Route != "" })) {
+		return err
 	}
 	return s.sessions.ConfigureGate(ctx, sessionID)
 }
 
+// hasConnectors reports whether a session may have a token that serves its repositories, the copied ones too.
+func hasConnectors(session store.Session) bool { return len(session.Config.Enabled.Connectors) > 0 }
+
 func (s *Service) cloneInBox(ctx context.Context, b box, r store.Repository, report reporter) (store.RepositoryStatus, error) {
 	err := cloneVia(ctx, b, r, r.Route, report)
 	if credential, _ := s.secrets.Get(r.Route); wantsCredentials(err) && strings.HasSuffix(credential, ":") {
-		err = cloneVia(ctx, b, r, r.Route+anonymousSuffix, report)
+		err = cloneVia(ctx, b, r, r.Route+link.AnonymousSuffix, report)
 	}
 	if wantsCredentials(err) {
 		return store.RepositoryStatus{}, schema.Errorf(schema.KindFailed, "cannot clone %s: it wants credentials, or refused those given", r.URL).
-			WithHint("Add it again with a token in the url (https://USER:TOKEN@HOST/PATH), or by its SSH url, which uses your own keys.")
+			WithHint("Switch on a connector for its host (`berth connector`) and retry. Or add it again with a token in the url (https://USER:TOKEN@HOST/PATH), or by its SSH url, which uses your own keys.")
 	}
 	if err != nil {
 		return store.RepositoryStatus{}, fmt.Errorf("cannot clone %s: %w", r.URL, err)

@@ -53,6 +53,8 @@ type Spec struct {
 	SessionID string
 	Limits    schema.Limits
 	Tool      Package
+	// DirectNetwork gives the box a network of its own, besides the gate. A runtime that cannot must refuse.
+	DirectNetwork bool
 }
 
 // Package is an npm package that provides an agent. The zero Package is none.

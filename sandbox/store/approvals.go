@@ -33,7 +33,9 @@ type Approval struct {
 }
 
 func approvals(ctx context.Context, db querier, sessionID string) ([]Approval, error) {
-	return collect(ctx, db, func(rows *sql.Rows, a *Approval) error { return rows.Scan(&a.Host, &a.QuestionID, &a.State, &a.askedMs) },
+	return collect(ctx, db, func(rows *sql.Rows, a *Approval) error {
+		return rows.Scan(&a.Host, &a.QuestionID, &a.State, &a.askedMs)
+	},
 		"SELECT host, question_id, state, asked_ms FROM approvals WHERE session_id = ? ORDER BY asked_ms", sessionID)
 }
 

@@ -163,7 +163,7 @@ func follow(tx *sql.Tx, sessionID string, event schema.Event) (keep bool, err er
 	}
 	if event.Kind == schema.EventTurnEnd {
 		// A queued turn that is cancelled ends while another still runs, whose questions stay.
-		_, err := tx.Exec(`DELETE FROM questions WHERE session_id = ?1
+		_, err := tx.Exec(`DELETE FROM questions WHERE session_id = ?1 AND id NOT IN (SELECT question_id FROM approvals WHERE session_id = ?1)
 			AND NOT EXISTS (SELECT 1 FROM turns WHERE session_id = ?1 AND state != 'ended' AND state = 'running')`, sessionID)
 		if err != nil {
 			return false, err

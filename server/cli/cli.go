@@ -50,6 +50,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 		a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
 	)
 	root.AddCommand(a.configCommand(), a.repoCommand())
+	root.AddCommand(a.connectorCommand(), a.mcpCommand(), a.networkCommand(), a.llmCommand())
 	root.AddCommand(extra...)
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {

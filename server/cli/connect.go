@@ -25,7 +25,7 @@ func (a *app) connectCommand() *cobra.Command {
 		Use: "connect [AGENT]", Short: "Store an agent's API key or subscription token", Long: connectHelp,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeAgent,
 		RunE: func(command *cobra.Command, args []string) error {
-			secret, err := a.readSecret(command.Context(), keyEnv)
+			secret, err := a.readSecret(command.Context(), keyEnv, "API key, or token from `claude setup-token`")
 			if err != nil {
 				return err
 			}
@@ -46,7 +46,7 @@ func (a *app) connectCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) readSecret(ctx context.Context, variable string) (string, error) {
+func (a *app) readSecret(ctx context.Context, variable, what string) (string, error) {
 	stdin := int(os.Stdin.Fd())
 	if variable != "" {
 		return fromVariable(variable)
@@ -55,7 +55,7 @@ func (a *app) readSecret(ctx context.Context, variable string) (string, error) {
 	if err != nil { // not a terminal
 		return readStdin()
 	}
-	a.remark("API key, or token from `claude setup-token` (not shown): ")
+	a.remark(what + " (not shown): ")
 	defer a.remark("\n")
 	var secret []byte
 	typed := make(chan error, 1)

@@ -82,6 +82,11 @@ func (a *app) handleQuestion(ctx context.Context, sessionID string, question sch
 	}
 }
 
+// offerQuestion mentions a question that nothing waits for, and so does not hold up the turn's output.
+func (a *app) offerQuestion(sessionID string, question schema.Question) {
+	a.say("%s", a.err.paint(yellow, "? "+oneLine(question.Title)+" Answer with `berth answer "+plain(sessionID)+"`."))
+}
+
 func waitsForAnswer(sessionID string) error {
 	return withExit(exitWaiting, schema.Errorf(schema.KindFailed, "the agent waits for an answer").
 		WithHint("Give it with `berth answer %s`, then follow the turn with `berth log -f %[1]s`.", sessionID))
@@ -102,7 +107,11 @@ func (a *app) answerCommand() *cobra.Command {
 		if len(session.Questions) == 0 {
 			return schema.Errorf(schema.KindNotFound, "session %q has no open question", session.ID)
 		}
-		question := session.Questions[0]
+		// The one that the agent waits on, or else the latest.
+		question := session.Questions[len(session.Questions)-1]
+		if i := slices.IndexFunc(session.Questions, func(q schema.Question) bool { return !q.Optional }); i >= 0 {
+			question = session.Questions[i]
+		}
 		if len(args) == 0 && !*decline {
 			return a.handleQuestion(ctx, session.ID, question)
 		}

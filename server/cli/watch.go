@@ -134,7 +134,10 @@ func (a *app) awaitTurn(ctx context.Context, watcher *watcher, turn schema.TurnP
 			if asked[question.ID] {
 				continue
 			}
-			asked[question.ID] = true
+			if asked[question.ID] = true; question.Optional {
+				a.offerQuestion(session.ID, question)
+				continue
+			}
 			if err := a.handleQuestion(waiting, session.ID, question); err != nil && waiting.Err() == nil {
 				stopWaiting()
 				<-ended

@@ -90,6 +90,9 @@ func (r *Runtime) boxContainer(plan blueprint) (*container.Config, *container.Ho
 	config.Hostname = "berth"
 	host.ExtraHosts = []string{"berth:127.0.1.1"} // or sudo warns about the name on every use
 	host.NetworkMode = "none"
+	if plan.DirectNetwork {
+		host.NetworkMode = "default" // Never the gate's, which may be the host's own.
+	}
 	host.Init = new(true)
 	host.CapDrop = []string{"MKNOD", "NET_RAW"}
 	host.Mounts = append(host.Mounts,

@@ -77,9 +77,19 @@ func (r *Runtime) buildImage(ctx context.Context, recipe image.Recipe) error {
 	if err != nil {
 		return err
 	}
+	proxy, err := buildProxy()
+	if err != nil {
+		return err
+	}
+	// The engine keeps these arguments out of the image and its history.
+	args := map[string]*string{}
+	maps.Copy(args, recipe.Args)
+	for name, value := range proxy {
+		args[name], args[strings.ToUpper(name)] = &value, &value
+	}
 	progress.Step(ctx, title)
 	response, err := r.api.ImageBuild(ctx, archive(recipe.Files(extraCAs)), build.ImageBuildOptions{
-		Tags: []string{recipe.Tag}, BuildArgs: recipe.Args, NetworkMode: buildNetwork(), Remove: true, ForceRemove: true,
+		Tags: []string{recipe.Tag}, BuildArgs: args, NetworkMode: buildNetwork(), Remove: true, ForceRemove: true,
 	})
 	if err == nil {
 		err = follow(ctx, title, response.Body)

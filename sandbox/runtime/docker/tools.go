@@ -79,10 +79,14 @@ func (r *Runtime) installPackage(ctx context.Context, plan blueprint, dir string
 	if err != nil {
 		return err
 	}
+	proxy, err := buildProxy()
+	if err != nil {
+		return err
+	}
 	tool := plan.Tool
 	progress.Step(ctx, fmt.Sprintf("Installing %s %s, on first use only", tool.Title, tool.Version))
-	err = r.install(ctx, plan.image, cmp.Or(buildNetwork(), "default"), map[string][]byte{"extra-ca.pem": []byte(extraCAs)}, dir,
-		"env", "NODE_EXTRA_CA_CERTS=/tmp/extra-ca.pem",
+	err = r.install(ctx, plan.image, cmp.Or(buildNetwork(), "default"), map[string][]byte{"extra-ca.pem": []byte(extraCAs), "proxy.sh": exports(proxy)}, dir,
+		"sh", "-c", `. /tmp/proxy.sh && exec "$@"`, "sh", "env", "NODE_EXTRA_CA_CERTS=/tmp/extra-ca.pem",
 		"npm", "install", "--prefix=.", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--", tool.Name+"@"+tool.Version)
 	if err != nil {
 		return schema.Errorf(schema.KindAgentFailed, "cannot install %s: %w", tool.Title, err).
