@@ -71,6 +71,7 @@ func New(client Client, version string) *Handlers {
 	h.registerTurns()
 	h.registerRepositories()
 	h.registerPulls()
+	h.registerHistory()
 	h.registerAgents()
 	h.registerEnvironments()
 	h.registerSettings()

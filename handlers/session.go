@@ -52,16 +52,19 @@ func (h *Handlers) createSession(ctx context.Context, params schema.CreateParams
 		Agent: params.Agent, Environment: params.Environment, Model: params.Model, Options: options,
 		Instructions: params.Instructions, GitAuthor: params.GitAuthor, Settings: params.Settings,
 		Repositories: params.Repositories, Client: h.sourceClient(),
-		Stored: func(session store.Session) {
-			if !h.feed.Subscribed(session) {
-				h.feed.Subscribe(session, 0)
-			}
-			h.sandbox.Follow(session)
-			yield(ctx)
-		},
+		Stored: func(session store.Session) { h.adopt(ctx, session) },
 	})
 	// A session that exists is reported, even if the request was cancelled at the last moment.
 	return h.sessionAfter(context.WithoutCancel(ctx), id, err)
+}
+
+// adopt subscribes the client to a session that it is making, and lets its later messages go ahead.
+func (h *Handlers) adopt(ctx context.Context, session store.Session) {
+	if !h.feed.Subscribed(session) {
+		h.feed.Subscribe(session, 0)
+	}
+	h.sandbox.Follow(session)
+	yield(ctx)
 }
 
 func checkCreate(params schema.CreateParams) error {
@@ -191,7 +194,7 @@ func describeSession(view sandbox.View) schema.Session {
 		Agent: config.Agent, Environment: config.Environment, WorkspaceRoot: view.WorkspaceRoot, Repositories: view.Repositories,
 		CreatedAt: schema.FormatTime(view.Created), Model: config.Model, Options: config.Options, Instructions: config.Instructions, GitAuthor: config.GitAuthor,
 		Waiting:   slices.ContainsFunc(view.Questions, func(q schema.Question) bool { return !q.Optional }),
-		Questions: view.Questions, LastSeq: view.LastSeq, Network: cmp.Or(config.Network.Policy, schema.NetworkPublic),
+		Questions: view.Questions, LastSeq: view.LastSeq, SessionHistory: view.History, Network: cmp.Or(config.Network.Policy, schema.NetworkPublic),
 		ActiveShells: view.ActiveShells, Ports: view.Ports,
 	}
 	for _, turn := range view.OpenTurns {

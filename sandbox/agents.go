@@ -73,7 +73,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		plan.Guest.Authority = gate.Authority
-		return link.GuestConfig{Agent: launch, GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest}
+		return link.GuestConfig{Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest}
 	}
 	gate, err := attachment.Configure(ctx, forGate, forGuest)
 	_, hasModel := gate.Labels[link.ModelRoute]

@@ -11,6 +11,7 @@ import (
 
 	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
+	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/logins"
@@ -43,16 +44,14 @@ type Request struct {
 // Create makes a session and returns its id once the box is ready. If the id is taken, it only waits for that session.
 func (m *Manager) Create(ctx context.Context, request Request) (string, error) {
 	id := cmp.Or(request.ID, randomName(5))
-	ctx, unlock, err := m.lockLifecycle(ctx, id)
+	ctx, existing, unlock, err := m.lockNew(ctx, id)
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	if existing, err := m.settled(ctx, id); err == nil {
-		request.Stored(existing)
+	if existing != nil {
+		request.Stored(*existing)
 		return id, nil
-	} else if !schema.IsKind(err, schema.KindNotFound) {
-		return "", err
 	}
 
 	session, sources, err := m.draft(ctx, id, request)
@@ -63,17 +62,38 @@ func (m *Manager) Create(ctx context.Context, request Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return id, m.make(ctx, session, func(ctx context.Context) error { return m.build(ctx, session, sources, first, request.Stored) })
+}
+
+// lockNew takes the lifecycle lock of a session that is to be made, and returns the one that has its id already, if any.
+func (m *Manager) lockNew(ctx context.Context, id string) (_ context.Context, existing *store.Session, unlock func(), err error) {
+	if ctx, unlock, err = m.lockLifecycle(ctx, id); err != nil {
+		return ctx, nil, nil, err
+	}
+	switch session, err := m.settled(ctx, id); {
+	case err == nil:
+		return ctx, &session, unlock, nil
+	case schema.IsKind(err, schema.KindNotFound):
+		return ctx, nil, unlock, nil
+	default:
+		unlock()
+		return ctx, nil, nil, err
+	}
+}
+
+// make stores a session and builds it, or leaves nothing of it.
+func (m *Manager) make(ctx context.Context, session store.Session, build func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer m.trackCreate(session.Box, cancel)()
 	if err := m.Store.AddSession(ctx, session); err != nil {
-		return "", err
+		return err
 	}
-	if err := m.build(ctx, session, sources, first, request.Stored); err != nil {
+	if err := build(ctx); err != nil {
 		// What cannot be removed now stays hidden, and a later server removes it.
 		_ = m.destroy(context.WithoutCancel(ctx), session)
-		return "", cmp.Or(ctx.Err(), err)
+		return cmp.Or(ctx.Err(), err)
 	}
-	return id, nil
+	return nil
 }
 
 func randomName(bytes int) string {
@@ -148,10 +168,14 @@ func (m *Manager) chooseAgent(ctx context.Context, id string, defaults schema.Se
 	if err != nil {
 		return agent, err
 	}
+	return agent, m.checkConnected(agent)
+}
+
+func (m *Manager) checkConnected(agent agents.Agent) error {
 	if connected, err := m.Logins.Connected(agent); !connected {
-		return agent, cmp.Or(err, logins.NotConnected(agent))
+		return cmp.Or(err, logins.NotConnected(agent))
 	}
-	return agent, nil
+	return nil
 }
 
 func firstPrompt(session store.Session, sources []source.Source, request Request) (link.Prompt, error) {
@@ -202,6 +226,10 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 	if err := m.rememberChoices(ctx, session.Config); err != nil {
 		return err
 	}
+	return m.finishCreate(ctx, session, attachment)
+}
+
+func (m *Manager) finishCreate(ctx context.Context, session store.Session, attachment *attach.Attachment) error {
 	if err := m.Store.SetPhase(ctx, session.ID, store.Started, ""); err != nil {
 		return err
 	}

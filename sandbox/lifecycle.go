@@ -88,7 +88,12 @@ func (m *Manager) Resume(ctx context.Context, id string) error {
 	if err := m.start(ctx, session); err != nil {
 		return err
 	}
-	_, attachment, err := m.attach(ctx, id)
+	return m.reopen(ctx, session)
+}
+
+// reopen attaches to a box that has just been started, and reloads the agent's conversation.
+func (m *Manager) reopen(ctx context.Context, session store.Session) error {
+	_, attachment, err := m.attach(ctx, session.ID)
 	if err != nil {
 		return err
 	}
@@ -118,6 +123,11 @@ func (m *Manager) start(ctx context.Context, session store.Session) error {
 			return err
 		}
 		return schema.Errorf(schema.KindNotRunning, "session %q cannot be resumed", session.ID).WithHint(workspaceGone)
+	}
+	if state == runtime.Missing {
+		if err := m.offerRebuild(ctx, session); err != nil {
+			return err
+		}
 	}
 	// Stored first: if this server dies, a box that runs while its session reads stopped would never be stopped.
 	if err := m.Store.SetPhase(ctx, session.ID, store.Started, ""); err != nil {
@@ -210,6 +220,9 @@ func (m *Manager) destroy(ctx context.Context, session store.Session) error {
 	}
 	if err := environment.Destroy(ctx, session.Box); err != nil {
 		return fmt.Errorf("cannot remove the box of session %q, so Berth will try again later: %w", session.ID, err)
+	}
+	if _, err := m.History.Clear(ctx, session, true); err != nil {
+		return err
 	}
 	// A pull that is writing to the user's folder finishes first, and so does one whose server died.
 	m.Pulls.Recover(ctx)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"example.com/berth/sandbox/access"
+	"example.com/berth/sandbox/history"
 	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/ports"
 	"example.com/berth/sandbox/pulls"
@@ -33,6 +34,9 @@ type Manager struct {
 	Access *access.Service
 	Shells *shells.Monitor
 	Ports  *ports.Service
+
+	History *history.Service
+
 	// Runtimes are the environments; the first is the default.
 	Runtimes []runtime.Runtime
 	// ViewChanged is called when what Get returns has changed and the store has not. Set it before any other use.
@@ -73,6 +77,7 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 	m.Access = &access.Service{Home: home, Store: sessions, Sessions: m}
 	m.Pulls = &pulls.Service{Store: sessions, Repos: m.Repos, Sessions: m, Locks: home.Locks()}
 	m.openActivity()
+	m.openHistory()
 	m.Pulls.Recover(ctx)
 	return m, nil
 }
@@ -85,6 +90,9 @@ func Owner(home settings.Home) string {
 
 // Close detaches from every box. They carry on.
 func (m *Manager) Close() error {
+	if m.History != nil {
+		m.History.Close()
+	}
 	m.mu.Lock()
 	m.end()
 	m.mu.Unlock()

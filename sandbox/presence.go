@@ -198,13 +198,18 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 }
 
 func (m *Manager) afterTurns(ctx context.Context, session store.Session, attachment *attach.Attachment, turnEnded <-chan struct{}) {
-	for {
+	for refreshed := -1; ; {
 		select {
 		case <-turnEnded:
 			// This takes back a transient credential. If it fails, the next attach does.
 			if m.Logins.HasTransient() {
 				_, _ = m.configure(ctx, session, attachment)
 			}
+			generation, err := link.AwaitCheckpoint.Call(ctx, attachment.Guest, link.None{})
+			if err == nil && generation == refreshed {
+				continue // Reading every repository is most of the cost of a turn that changed nothing.
+			}
+			refreshed = generation
 			// Whatever depends on this state reads it afresh, so a failure only leaves the display behind.
 			_ = m.Repos.RefreshState(ctx, session.ID, attachment.Guest)
 		case <-attachment.Done():

@@ -31,24 +31,32 @@ func holdsLifecycle(ctx context.Context) bool { return ctx.Value(lifecycleHeld{}
 // was left by a server that died, and is removed.
 func (m *Manager) settled(ctx context.Context, id string) (store.Session, error) {
 	session, err := m.Store.Session(ctx, id)
-	if err != nil || (session.Phase != store.Creating && session.Phase != store.Deleting) {
+	if err != nil {
 		return session, err
 	}
+	if session.Phase != store.Creating && session.Phase != store.Deleting {
+		return session, m.clearUnfinished(ctx, session)
+	}
+	defer m.sweepAgain(session)
 	if err := m.destroy(ctx, session); err != nil {
 		return session, err
 	}
 	return store.Session{}, store.NoSession(id)
 }
 
-// Sweep removes what dead servers left of creates and deletes. What it cannot remove waits for the next sweep.
+// Sweep removes what dead servers left of creates, deletes and snapshots. What it cannot remove waits for the next sweep.
 func (m *Manager) Sweep(ctx context.Context) {
 	stamps, _ := m.Store.Stamps(ctx)
+	var ids []string
 	for _, stamp := range stamps {
-		if stamp.Phase != store.Creating && stamp.Phase != store.Deleting {
-			continue
+		if stamp.Phase == store.Creating || stamp.Phase == store.Deleting {
+			ids = append(ids, stamp.ID)
 		}
-		if unlock, abandoned := m.Home.Locks().TryLock(lifecycleLock(stamp.ID)); abandoned {
-			_, _ = m.settled(ctx, stamp.ID)
+	}
+	unfinished, _ := m.Store.Unfinished(ctx)
+	for _, id := range append(ids, unfinished...) {
+		if unlock, abandoned := m.Home.Locks().TryLock(lifecycleLock(id)); abandoned {
+			_, _ = m.settled(ctx, id)
 			unlock()
 		}
 	}

@@ -166,10 +166,27 @@ func (m *Manager) Answer(ctx context.Context, sessionID string, answer schema.An
 func (m *Manager) Hold(ctx context.Context, sessionID string) (guest *link.Conn, release func(), err error) {
 	err = m.withGuest(ctx, sessionID, func(attachment *attach.Attachment) (err error) {
 		guest = attachment.Guest
-		release, err = link.Hold(ctx, guest, func() { progress.Step(ctx, "Waiting for the running turn to end") })
+		release, err = link.Hold(ctx, guest, func() {
+			holding(ctx)
+			progress.Step(ctx, "Waiting for the running turn to end")
+		})
+		holding(ctx)
 		return err
 	})
 	return guest, release, err
+}
+
+type holdingKey struct{}
+
+// WithHolding has Hold call a function once no further prompt can start, which may be long before the running turn ends.
+func WithHolding(ctx context.Context, holding func()) context.Context {
+	return context.WithValue(ctx, holdingKey{}, holding)
+}
+
+func holding(ctx context.Context) {
+	if call, ok := ctx.Value(holdingKey{}).(func()); ok {
+		call()
+	}
 }
 
 // Tell has a note given to the agent with its next prompt.

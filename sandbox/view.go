@@ -21,6 +21,7 @@ type View struct {
 	OpenTurns    []store.Turn
 	Questions    []schema.Question
 	Repositories []schema.Repository
+	History      schema.SessionHistory
 	// These are not stored: they are what this server sees of the box.
 	ActiveShells int
 	Ports        []schema.Port
@@ -37,6 +38,9 @@ func (m *Manager) View(ctx context.Context, id string) (view View, err error) {
 	if view.Questions, err = m.Store.Questions(ctx, id); err != nil {
 		return view, err
 	}
+	if view.History, err = m.Store.History(ctx, id); err != nil {
+		return view, err
+	}
 	if view.Repositories, err = m.Repos.List(ctx, view.Session); err != nil {
 		return view, err
 	}
@@ -47,7 +51,9 @@ func (m *Manager) View(ctx context.Context, id string) (view View, err error) {
 	case view.Phase == store.Stopped:
 		view.Status = schema.StatusStopped
 	case view.Phase == store.Lost:
-		view.Status, view.Error = schema.StatusError, view.Problem
+		if view.Status, view.Error = schema.StatusError, view.Problem; view.History.CanRebuild {
+			view.Error += " " + rebuildOffer
+		}
 	case problem != "":
 		view.Status, view.Error = schema.StatusError, problem
 	case len(view.OpenTurns) > 0:

@@ -65,7 +65,9 @@ type Settings struct {
 	Instructions string `json:"instructions,omitempty"`
 	Limits       Limits `json:"limits,omitzero"`
 	// Follow each turn that changed files with a verification turn. It costs model time.
-	AutoQA bool `json:"autoQa,omitempty"`
+	AutoQA       bool                `json:"autoQa,omitempty"`
+	Snapshots    SnapshotSettings    `json:"snapshots,omitzero"`
+	SessionTools SessionToolSettings `json:"sessionTools,omitzero"`
 	// Other ACP agents, by id.
 	Agents map[string]CustomAgent `json:"agents,omitempty"`
 

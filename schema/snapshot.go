@@ -3,7 +3,7 @@ package schema
 // The methods on snapshots and forks.
 var (
 	SnapshotCreate = command[SnapshotCreateParams, Snapshot]("snapshot/create",
-		"Saves the whole box, once the running turn has ended: installed packages, home and workspace. It needs the box running.")
+		"Saves the whole box, once the running turn has ended: installed packages, home and workspace.")
 	SnapshotList = query[SessionParams, Snapshots]("snapshot/list",
 		"Lists a session's snapshots, oldest first.")
 	SnapshotDelete = command[SnapshotParams, Empty]("snapshot/delete",
@@ -15,7 +15,7 @@ var (
 	SessionCompare = query[CompareParams, Comparison]("session/compare",
 		"Lists the files that either of two running sessions has changed since its folders were copied.")
 	SessionCompareDiff = query[CompareChangeParams, ChangeDiff]("session/compareDiff",
-		"Gives one file of a comparison: `base` as it was copied, `host` as the first session has it, `box` as the other has it.")
+		"Gives one file of a comparison: `base` and `host` as the first session has it, `box` as the other has it.")
 	StatePrune = command[PruneParams, Pruned]("state/prune",
 		"Removes what this state directory made and no session refers to any more.")
 )
@@ -74,7 +74,7 @@ type SessionHistory struct {
 type ForkParams struct {
 	// The origin.
 	SessionID string `json:"sessionId"`
-	// Absent means now, once the running turn has ended. With one, the origin need not be running.
+	// Absent means now, once the running turn has ended.
 	SnapshotID string `json:"snapshotId,omitempty"`
 	// The new session's id, as `sessionId` of `session/create`.
 	ForkID string `json:"forkId,omitempty"`
@@ -135,11 +135,39 @@ type Pruned struct {
 
 // PrunedItem is one thing that nothing refers to.
 type PrunedItem struct {
-	// `container`, `volume`, `image` or `baseline`. Later versions may add kinds.
+	// `container`, `volume`, `image`, `baseline`, or `box` for all of one. Later versions may add kinds.
 	Kind string `json:"kind"`
 	Name string `json:"name"`
 	// Absent if the size is not known.
 	Bytes int64 `json:"bytes,omitempty"`
 	// Why it could not be removed.
 	Error string `json:"error,omitempty"`
+}
+
+// SnapshotSettings govern automatic snapshots.
+type SnapshotSettings struct {
+	// Take one after each turn.
+	Automatic bool `json:"automatic,omitempty"`
+	// How many a session keeps. Absent means 10.
+	Keep int64 `json:"keep,omitempty"`
+	// How much room they may take together. Absent means 10240.
+	MaxMB int64 `json:"maxMb,omitempty"`
+}
+
+// ToolsPolicy is what an agent may manage through its tools: nothing, its own session, or other sessions too.
+type ToolsPolicy string
+
+// The policies.
+const (
+	ToolsOff     ToolsPolicy = "off"
+	ToolsSession ToolsPolicy = "session"
+	ToolsAll     ToolsPolicy = "all"
+)
+
+// SessionToolSettings govern the agent's tools for sessions.
+type SessionToolSettings struct {
+	// Absent means `session`.
+	Policy ToolsPolicy `json:"policy,omitempty"`
+	// How many sessions that the agent created may exist at one time. Absent means 4.
+	MaxChildren int64 `json:"maxChildren,omitempty"`
 }

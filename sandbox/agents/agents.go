@@ -28,6 +28,9 @@ type Agent struct {
 	Package  runtime.Package
 	// Login is nil for an agent that needs no credential.
 	Login *Login
+	// ConversationState names, as patterns relative to the home directory, the files and directories from which it
+	// reloads a conversation. Checkpoints hold them. With none, a rewound agent gets the transcript.
+	ConversationState []string
 	// Command is set for a custom agent only.
 	Command []string
 	launch  func(Setting) link.Launch

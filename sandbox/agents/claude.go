@@ -22,7 +22,8 @@ var claude = Agent{
 			return map[string]string{"X-Api-Key": secret}
 		},
 	},
-	launch: launchClaude,
+	ConversationState: []string{".claude/projects", ".claude/todos", ".claude/tasks", ".claude/plans"},
+	launch:            launchClaude,
 }
 
 func launchClaude(s Setting) link.Launch {

@@ -53,6 +53,7 @@ var table = []setting{
 		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.Processes, 10) },
 	},
 	networkPolicy, allowedHosts, inspectLLM,
+	automaticSnapshots, keptSnapshots, snapshotRoom,
 	{
 		group: agentGroup, key: "instructions", label: "Standing instructions", kind: schema.FieldText, multiline: true,
 		description: "Given to the agent along with Berth's description of the box. A session keeps those that it started with.",
@@ -72,6 +73,7 @@ var table = []setting{
 			return map[string]any{"name": author.Name, "email": author.Email}, err
 		},
 	},
+	sessionTools, maxChildren,
 }
 
 func (s setting) value(text string) (any, error) {

@@ -42,6 +42,7 @@ type guest struct {
 	questions *questions
 	agent     *supervisor
 	queue     *queue
+	history   *history
 	servers   link.Servers
 	userMCP   *usermcp.Servers
 	tools     *tools.Host
@@ -99,6 +100,10 @@ func newGuest(places Places, exit func()) (*guest, error) {
 	g.questions = &questions{recorder: recorder}
 	g.agent = newSupervisor(g.workspace, recorder, g.questions, g.memory, recap)
 	g.queue = &queue{recorder: recorder, memory: g.memory, run: g.runTurn}
+	if g.history, err = newHistory(g, recap); err != nil {
+		return nil, err
+	}
+	g.queue.history = g.history
 	return g, nil
 }
 
@@ -123,7 +128,9 @@ func (g *guest) routes() *link.Mux {
 	reader.Register(mux, g.workspace)
 	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
 	repositories := files.New(g.workspace, filepath.Join(g.StateDir, "files"))
+	repositories.Listed = g.history.repositoriesChanged
 	repositories.Register(mux)
+	g.history.register(mux)
 	edits.Register(mux, g.workspace, repositories.Dir)
 	return mux
 }
@@ -133,7 +140,7 @@ func (g *guest) configure(_ context.Context, config link.GuestConfig) (link.None
 	if err := errors.Join(g.userMCP.Offer(config.Access.Piped), g.agent.configure(config)); err != nil {
 		return link.None{}, fmt.Errorf("cannot set up the box: %w", err)
 	}
-	return link.None{}, g.queue.open()
+	return link.None{}, g.history.configure(config.History)
 }
 
 func (g *guest) stop(context.Context, link.None) (link.Position, error) {

@@ -30,6 +30,7 @@ func failed(cause schema.Cause, format string, args ...any) schema.TurnOutcome {
 type queue struct {
 	recorder *recorder
 	memory   *memory
+	history  *history
 	run      func(ctx context.Context, prompt link.Prompt) schema.TurnOutcome
 
 	mu       sync.Mutex
@@ -41,10 +42,21 @@ type queue struct {
 	running  *runningTurn
 }
 
+// runningTurn keeps the next prompt from starting: first as a turn, then as the checkpoint and the snapshot after it.
 type runningTurn struct {
 	id     string
 	cancel context.CancelCauseFunc
-	done   chan struct{}
+	// ended is closed at the end of the turn, under the queue's lock, and done once the next may start.
+	ended, done chan struct{}
+}
+
+func (t *runningTurn) hasEnded() bool {
+	select {
+	case <-t.ended:
+		return true
+	default:
+		return false
+	}
 }
 
 var errStopping = schema.Errorf(schema.KindNotRunning, "the box is stopping").WithHint("Resume the session once it has stopped.")
@@ -86,20 +98,58 @@ func (q *queue) advance() {
 	turn := q.waiting[0]
 	q.waiting[0], q.waiting = link.Turn{}, q.waiting[1:]
 	ctx, cancel := context.WithCancelCause(context.Background())
-	running := &runningTurn{id: turn.ID, cancel: cancel, done: make(chan struct{})}
+	running := &runningTurn{id: turn.ID, cancel: cancel, ended: make(chan struct{}), done: make(chan struct{})}
 	q.running = running
 	go func() {
 		outcome := q.perform(ctx, turn)
 		cancel(nil)
 		// Under the lock, so that whoever has seen the end finds the turn no longer running.
 		q.mu.Lock()
+		defer q.mu.Unlock()
 		q.recorder.endTurn(turn.ID, outcome)
+		q.settle(running, func(ctx context.Context) {
+			q.recorder.journal.Sync()
+			q.history.afterTurn(ctx, turn.ID)
+		})
+	}()
+}
+
+// settle keeps the queue waiting for work that is no turn, and that only a stop cancels. The lock is held.
+func (q *queue) settle(running *runningTurn, work func(context.Context)) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	if running.cancel, q.running = cancel, running; q.stopped {
+		cancel(errStopping)
+	}
+	close(running.ended)
+	go func() {
+		work(ctx)
+		cancel(nil)
+		q.mu.Lock()
+		defer q.mu.Unlock()
 		q.running = nil
 		close(running.done)
 		q.advance()
-		q.mu.Unlock()
-		q.recorder.journal.Sync()
 	}()
+}
+
+// whenIdle starts work before the next prompt, unless the queue is busy or held.
+func (q *queue) whenIdle(work func(context.Context)) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.running == nil && q.holds == 0 {
+		q.settle(&runningTurn{ended: make(chan struct{}), done: make(chan struct{})}, work)
+	}
+}
+
+// awaitSettled waits for what follows a turn that has ended, and not for one that runs.
+func (q *queue) awaitSettled(ctx context.Context) {
+	q.mu.Lock()
+	running := q.running
+	settling := running != nil && running.hasEnded()
+	q.mu.Unlock()
+	if settling {
+		await(ctx, running.done)
+	}
 }
 
 func (q *queue) perform(ctx context.Context, turn link.Turn) (outcome schema.TurnOutcome) {
@@ -111,7 +161,7 @@ func (q *queue) perform(ctx context.Context, turn link.Turn) (outcome schema.Tur
 		// It runs all the same: the prompt may be the one that frees the disk.
 		q.recorder.notice("The box cannot save its state: %v. Free some disk space.", err)
 	}
-	if ctx.Err() == nil {
+	if q.history.beforeTurn(ctx); ctx.Err() == nil {
 		outcome = q.run(ctx, turn.Prompt)
 	}
 	if end, ok := errors.AsType[ending](context.Cause(ctx)); ok {
@@ -124,10 +174,10 @@ func (q *queue) perform(ctx context.Context, turn link.Turn) (outcome schema.Tur
 func (q *queue) cancel(ctx context.Context, id string) bool {
 	q.mu.Lock()
 	running := q.running
-	if running != nil && (id == "" || id == running.id) {
-		q.mu.Unlock()
+	if running != nil && !running.hasEnded() && (id == "" || id == running.id) {
 		running.cancel(cancelled)
-		running.wait(ctx)
+		q.mu.Unlock()
+		await(ctx, running.ended)
 		return true
 	}
 	defer q.mu.Unlock()
@@ -144,38 +194,48 @@ func (q *queue) stop(why ending) {
 	q.mu.Lock()
 	q.stopped = true
 	running := q.running
-	q.mu.Unlock()
 	if running != nil {
 		running.cancel(why)
+	}
+	q.mu.Unlock()
+	if running != nil {
 		<-running.done
 	}
 }
 
-func (t *runningTurn) wait(ctx context.Context) {
+func await(ctx context.Context, closed <-chan struct{}) {
 	select {
-	case <-t.done:
+	case <-closed:
 	case <-ctx.Done():
+	}
+}
+
+// pause keeps queued prompts from starting until release is called. It returns once the running turn has its
+// checkpoint or ctx has ended, and calls waiting first if that turn has not ended.
+func (q *queue) pause(ctx context.Context, waiting func()) (release func()) {
+	q.mu.Lock()
+	q.holds++
+	running := q.running
+	q.mu.Unlock()
+	if running != nil {
+		if !running.hasEnded() {
+			waiting()
+		}
+		await(ctx, running.done)
+	}
+	return func() {
+		q.history.keeper.Disturb()
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.holds--
+		q.advance()
 	}
 }
 
 // hold serves link.HoldQueue.
 func (q *queue) hold(ctx context.Context, _ link.None, stream *link.Stream) error {
-	q.mu.Lock()
-	q.holds++
-	running := q.running
-	q.mu.Unlock()
-	defer func() {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		q.holds--
-		q.advance()
-	}()
-	if running != nil {
-		if err := stream.Send(link.HoldState{}); err != nil {
-			return err
-		}
-		running.wait(ctx)
-	}
+	release := q.pause(ctx, func() { _ = stream.Send(link.HoldState{}) }) // A caller that has gone ends ctx.
+	defer release()
 	if err := stream.Send(link.HoldState{Held: true}); err != nil {
 		return err
 	}

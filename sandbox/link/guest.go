@@ -64,6 +64,7 @@ type GuestConfig struct {
 	Stored    Position          `json:"stored"`
 	Agent     Launch            `json:"agent"`
 	GitAuthor *schema.GitAuthor `json:"gitAuthor,omitempty"`
+	History   HistoryConfig     `json:"history,omitzero"`
 	// ExtraCAs is PEM.
 	ExtraCAs string      `json:"extraCAs,omitempty"`
 	Access   GuestAccess `json:"access,omitzero"`

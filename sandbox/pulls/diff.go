@@ -33,7 +33,12 @@ func (s *Service) Diff(ctx context.Context, params schema.ChangeParams) (schema.
 	if err != nil {
 		return schema.ChangeDiff{}, err
 	}
-	var diff schema.ChangeDiff
+	merged, err := diffpull.Read(contents, change.Merged)
+	return DescribeDiff(&change.Change, versions, merged, plan.Direction), err
+}
+
+// DescribeDiff is a change between texts as the protocol shows it.
+func DescribeDiff(change *diffpull.Change, versions diffpull.Versions, merged string, direction schema.Direction) (diff schema.ChangeDiff) {
 	if !isUTF8(versions) {
 		diff.Encoding = "latin1"
 	}
@@ -47,11 +52,10 @@ func (s *Service) Diff(ctx context.Context, params schema.ChangeParams) (schema.
 		return &content
 	}
 	diff.Base, diff.Host, diff.Box = text(change.Base, versions.Base), text(change.Target, versions.Target), text(change.Source, versions.Source)
-	merged, err := diffpull.Read(contents, change.Merged)
 	diff.Merged = text(change.Merged, merged)
 
 	targetName, sourceName := "yours", "box"
-	if plan.Direction == schema.ToBox {
+	if direction == schema.ToBox {
 		targetName, sourceName, diff.Host, diff.Box = sourceName, targetName, diff.Box, diff.Host
 	}
 	hunks := []textdiff.Hunk{{
@@ -65,14 +69,14 @@ func (s *Service) Diff(ctx context.Context, params schema.ChangeParams) (schema.
 	}
 	for _, hunk := range hunks {
 		host, box := hunk.Target, hunk.Source
-		if plan.Direction == schema.ToBox {
+		if direction == schema.ToBox {
 			host, box = box, host
 		}
 		diff.Hunks = append(diff.Hunks, schema.Hunk{
 			Base: schema.LineRange(hunk.Base), Host: schema.LineRange(host), Box: schema.LineRange(box), Conflict: hunk.Conflict,
 		})
 	}
-	return diff, err
+	return diff
 }
 
 func whole(text string) textdiff.Span { return textdiff.Span{End: len(textdiff.Lines(text))} }

@@ -3,8 +3,6 @@ package pulls
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,7 +56,7 @@ func (s *Service) Plan(ctx context.Context, params schema.PullPlanParams) (schem
 	var changes []store.Change
 	for _, c := range comparisons {
 		for _, change := range c.changes {
-			changes = append(changes, store.Change{ID: changeID(c.Name, change.Path), Repository: c.Name, Change: change})
+			changes = append(changes, store.Change{ID: link.ChangeID(c.Name, change.Path), Repository: c.Name, Change: change})
 		}
 		plan.Warnings = append(plan.Warnings, c.warnings...)
 		if c.head != nil {
@@ -173,11 +171,6 @@ func (op *operation) scanSource(ctx context.Context, c *comparison, base diffpul
 	return differences, host.LeftOut, err
 }
 
-func changeID(repository, path string) string {
-	sum := sha256.Sum256([]byte(repository + "/" + path))
-	return hex.EncodeToString(sum[:10])
-}
-
 func describePlan(plan store.Plan, changes []store.Change) schema.ChangePlan {
 	described := schema.ChangePlan{PlanID: plan.ID, SessionID: plan.SessionID, Direction: plan.Direction, Warnings: plan.Warnings}
 	for i := range changes {
@@ -191,18 +184,4 @@ func describePlan(plan store.Plan, changes []store.Change) schema.ChangePlan {
 	return described
 }
 
-var modes = map[diffpull.Kind]schema.FileMode{
-	diffpull.File: schema.ModeFile, diffpull.Executable: schema.ModeExecutable, diffpull.Link: schema.ModeLink,
-}
-
-func describe(c *store.Change) schema.Change {
-	described := schema.Change{
-		ID: c.ID, Repository: c.Repository, Path: c.Path, Action: schema.ChangeAction(c.Action()),
-		Conflict: c.Conflict, Mergeable: c.Mergeable(), Blocked: c.Blocked, Sensitive: c.Sensitive, Binary: c.Binary,
-		Unsaved: c.Unsaved(), Added: c.Added, Removed: c.Removed, RenamedFrom: c.RenamedFrom,
-	}
-	if c.Source.Kind != cmp.Or(c.Base.Kind, diffpull.File) {
-		described.Mode = modes[c.Source.Kind]
-	}
-	return described
-}
+func describe(c *store.Change) schema.Change { return link.DescribeChange(c.Repository, &c.Change) }

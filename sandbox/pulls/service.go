@@ -37,6 +37,8 @@ type Service struct {
 	Repos    *repos.Service
 	Sessions Sessions
 	Locks    filelock.Dir
+	// AwaitBox, if set, returns once a box that is held has finished with its files, and its events are stored.
+	AwaitBox func(ctx context.Context, sessionID string) error
 }
 
 // operation is one request's hold on a session: its lock, the content store and perhaps its prompt queue.
@@ -66,6 +68,12 @@ func (s *Service) begin(ctx context.Context, sessionID string, quiet bool) (*ope
 	}
 	if err == nil {
 		err = op.recoverOwn(ctx)
+	}
+	if err == nil && quiet && s.AwaitBox != nil {
+		err = s.AwaitBox(ctx, sessionID)
+	}
+	if err == nil {
+		err = op.settleRewinds(ctx)
 	}
 	if err != nil {
 		op.end()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -55,7 +56,7 @@ func (op *operation) transaction(ctx context.Context, pull store.Pull) (_ diffpu
 		}
 		// Two copies of one folder must not share a stage.
 		transaction.Parts = append(transaction.Parts, diffpull.Part{
-			Name: changeID(r.Name, "")[:8], Side: op.side(pull.Kind, r), Steps: part.Steps,
+			Name: link.ChangeID(r.Name, "")[:8], Side: op.side(pull.Kind, r), Steps: part.Steps,
 		})
 		if pull.Kind == schema.PullKindPull {
 			folders = append(folders, r.Folder)

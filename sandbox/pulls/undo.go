@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
 )
@@ -79,7 +80,7 @@ func (op *operation) prepareUndo(ctx context.Context, pull store.Pull, unsaved b
 			if !step.MovesBase() { // a discard, of the change that leads from its result to what was there
 				change.Base, change.Source = step.After, step.Before
 			}
-			changes = append(changes, store.Change{ID: changeID(r.Name, step.Path), Repository: r.Name, Change: change})
+			changes = append(changes, store.Change{ID: link.ChangeID(r.Name, step.Path), Repository: r.Name, Change: change})
 		}
 	}
 	return jobs, changes, nil

@@ -150,18 +150,33 @@ func (s *Service) Forget(ctx context.Context, session store.Session) error {
 }
 
 func (s *Service) forget(ctx context.Context, session store.Session, r store.Repository) error {
-	if r.Route != "" {
-		if err := s.secrets.Delete(r.Route); err != nil {
-			return fmt.Errorf("remove the credentials of %s: %w", r.Name, err)
-		}
-	}
-	if err := s.store.RemoveRepository(ctx, session.ID, r.Name); err != nil || r.Folder == "" {
+	if err := s.forgetCredentials(ctx, session, r); err != nil {
 		return err
+	}
+	if err := s.store.RemoveRepository(ctx, session.ID, r.Name); err != nil {
+		return err
+	}
+	if r.Folder == "" {
+		return s.forgetCredentials(ctx, session, r) // again, in case the last fork was removed at the same moment
 	}
 	if used, err := s.store.FolderInUse(ctx, r.Folder); err != nil || used {
 		return err
 	}
 	return s.scanner.Forget(r.Folder)
+}
+
+// forgetCredentials leaves those that a fork still uses.
+func (s *Service) forgetCredentials(ctx context.Context, session store.Session, r store.Repository) error {
+	if r.Route == "" {
+		return nil
+	}
+	if shared, err := s.store.RouteShared(ctx, session.ID, r.Route); err != nil || shared {
+		return err
+	}
+	if err := s.secrets.Delete(r.Route); err != nil {
+		return fmt.Errorf("remove the credentials of %s: %w", r.Name, err)
+	}
+	return nil
 }
 
 // collectPatience is how long Collect waits for other sessions' copies and pulls to finish.

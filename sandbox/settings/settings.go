@@ -82,6 +82,7 @@ func WithDefaults(settings schema.Settings) schema.Settings {
 	limits := &settings.Limits
 	*limits = schema.Limits{CPUs: cmp.Or(limits.CPUs, 2), MemoryMB: cmp.Or(limits.MemoryMB, 4096), Processes: cmp.Or(limits.Processes, 4096)}
 	settings.Network.Policy = cmp.Or(settings.Network.Policy, schema.NetworkPublic)
+	defaultHistory(&settings)
 	return settings
 }
 
@@ -104,7 +105,7 @@ func validate(settings schema.Settings) error {
 			return fmt.Errorf(`"agents.%s.command" must name a program`, id)
 		}
 	}
-	return cmp.Or(validateAccess(settings), CheckAuthor(settings.GitAuthor))
+	return cmp.Or(validateAccess(settings), validateHistory(settings), CheckAuthor(settings.GitAuthor))
 }
 
 // CheckAuthor refuses an author that git would refuse or alter. nil is none.

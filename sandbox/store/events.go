@@ -112,7 +112,11 @@ func appendEvents(tx *sql.Tx, sessionID string, events []schema.Event) error {
 	}
 	defer insert.Close()
 	for _, event := range events {
+		event.Seq = seq + 1
 		keep, err := follow(tx, sessionID, event)
+		if keep && err == nil {
+			keep, err = followHistory(tx, sessionID, event)
+		}
 		if err != nil {
 			return err
 		}
@@ -120,7 +124,6 @@ func appendEvents(tx *sql.Tx, sessionID string, events []schema.Event) error {
 			continue
 		}
 		seq++
-		event.Seq = seq
 		body, err := json.Marshal(event)
 		if err != nil {
 			return err

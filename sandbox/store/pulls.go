@@ -92,6 +92,11 @@ func (j pullJournal) Commit(ctx context.Context, done [][]int) error {
 				if step.MovesBase() {
 					bases[step.Path] = step.BaseAfter
 				}
+				if step.MovesBase() && j.Kind == schema.PullKindRefresh {
+					if err := addShift(tx, j.SessionID, nil, Shift{part.Repository, step.Path, step.BaseBefore, step.BaseAfter}); err != nil {
+						return err
+					}
+				}
 				if _, err := mark.Exec(state, marked, part.Repository, []byte(step.Path)); err != nil {
 					return err
 				}

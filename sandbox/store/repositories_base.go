@@ -15,6 +15,8 @@ import (
 // contentReferences select every hash whose contents must be kept. A table that holds hashes adds its query here.
 var contentReferences = []string{
 	"SELECT hash FROM bases",
+	"SELECT hash FROM snapshot_bases",
+	hashesIn("base_shifts", "base_before", "base_after"),
 	hashesIn("plan_changes", "base", "source", "target", "disk", "merged"),
 	hashesIn("pull_steps", "file_before", "file_after", "base_before", "base_after", "unsaved"),
 }

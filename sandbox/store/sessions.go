@@ -158,6 +158,9 @@ func (s *Store) SetWorkspaceRoot(ctx context.Context, id, root string) error {
 // RemoveSession removes a session and every row that refers to it.
 func (s *Store) RemoveSession(ctx context.Context, id string) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
+		if err := touchRelatives(tx, id); err != nil {
+			return err
+		}
 		_, err := tx.Exec("DELETE FROM sessions WHERE id = ?", id)
 		return err
 	})

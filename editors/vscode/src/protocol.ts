@@ -585,7 +585,7 @@ export interface FileParams {
 export interface ForkParams {
   /** The origin. */
   sessionId: string;
-  /** Absent means now, once the running turn has ended. With one, the origin need not be running. */
+  /** Absent means now, once the running turn has ended. */
   snapshotId?: string;
   /** The new session's id, as `sessionId` of `session/create`. */
   forkId?: string;
@@ -1017,7 +1017,7 @@ export interface Pruned {
 
 /** PrunedItem is one thing that nothing refers to. */
 export interface PrunedItem {
-  /** `container`, `volume`, `image` or `baseline`. Later versions may add kinds. */
+  /** `container`, `volume`, `image`, `baseline`, or `box` for all of one. Later versions may add kinds. */
   kind: string;
   name: string;
   /** Absent if the size is not known. */
@@ -1467,6 +1467,14 @@ export interface SessionParams {
   sessionId: string;
 }
 
+/** SessionToolSettings govern the agent's tools for sessions. */
+export interface SessionToolSettings {
+  /** Absent means `session`. */
+  policy?: ToolsPolicy;
+  /** How many sessions that the agent created may exist at one time. Absent means 4. */
+  maxChildren?: number;
+}
+
 /** Sessions is a list of sessions. */
 export interface Sessions {
   sessions: Session[];
@@ -1481,6 +1489,8 @@ export interface Settings {
   limits?: Limits;
   /** Follow each turn that changed files with a verification turn. It costs model time. */
   autoQa?: boolean;
+  snapshots?: SnapshotSettings;
+  sessionTools?: SessionToolSettings;
   /** Other ACP agents, by id. */
   agents?: Record<string, CustomAgent>;
   network?: NetworkSettings;
@@ -1666,6 +1676,16 @@ export interface SnapshotParams {
   snapshotId: string;
 }
 
+/** SnapshotSettings govern automatic snapshots. */
+export interface SnapshotSettings {
+  /** Take one after each turn. */
+  automatic?: boolean;
+  /** How many a session keeps. Absent means 10. */
+  keep?: number;
+  /** How much room they may take together. Absent means 10240. */
+  maxMb?: number;
+}
+
 /** Snapshots are those of one session. */
 export interface Snapshots {
   snapshots: Snapshot[];
@@ -1782,6 +1802,9 @@ export interface ToolEdit {
   oldText?: string;
   newText: string;
 }
+
+/** ToolsPolicy is what an agent may manage through its tools: nothing, its own session, or other sessions too. */
+export type ToolsPolicy = "off" | "session" | "all";
 
 /** TurnCalls are the calls that began during a turn, or between it and the next. */
 export interface TurnCalls {
@@ -1967,7 +1990,7 @@ export interface Requests {
   "session/commands": { params: SessionParams; result: Commands };
   /** Lists the files that either of two running sessions has changed since its folders were copied. */
   "session/compare": { params: CompareParams; result: Comparison };
-  /** Gives one file of a comparison: `base` as it was copied, `host` as the first session has it, `box` as the other has it. */
+  /** Gives one file of a comparison: `base` and `host` as the first session has it, `box` as the other has it. */
   "session/compareDiff": { params: CompareChangeParams; result: ChangeDiff };
   /** Makes a session, subscribes the caller, and answers once the box is ready. A create that fails or is cancelled leaves nothing behind. */
   "session/create": { params: CreateParams; result: Session };
@@ -2011,7 +2034,7 @@ export interface Requests {
   "shell/stop": { params: ShellParams; result: Empty };
   /** Hands accepted creates and prompts to their boxes, and answers `null`. Only `exit` may follow. */
   "shutdown": { params: Empty; result: Empty | null };
-  /** Saves the whole box, once the running turn has ended: installed packages, home and workspace. It needs the box running. */
+  /** Saves the whole box, once the running turn has ended: installed packages, home and workspace. */
   "snapshot/create": { params: SnapshotCreateParams; result: Snapshot };
   /** Removes a snapshot. Sessions that were forked from it keep working. */
   "snapshot/delete": { params: SnapshotParams; result: Empty };

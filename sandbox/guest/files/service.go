@@ -27,6 +27,9 @@ const transitPrefix = ".berth-transit-"
 
 // Service serves the link's calls on repositories.
 type Service struct {
+	// Listed, if set, hears the names of the repositories whenever the manifest has been written.
+	Listed func(names []string)
+
 	workspace *workspace.Workspace
 	cacheDir  string
 	scanner   scan.Scanner
@@ -126,7 +129,12 @@ func (s *Service) listWorkspace(context.Context, link.None) ([]string, error) {
 }
 
 func (s *Service) writeManifest(_ context.Context, manifest link.Manifest) (link.None, error) {
+	var names []string
+	if s.Listed != nil {
+		defer func() { s.Listed(names) }()
+	}
 	for i, entry := range manifest.Repositories {
+		names = append(names, entry.Name)
 		manifest.Repositories[i].Path = filepath.Join(s.workspace.Root, entry.Name)
 	}
 	text, err := json.MarshalIndent(manifest, "", "  ")

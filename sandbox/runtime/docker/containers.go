@@ -61,9 +61,11 @@ func volume(name, target string, readOnly bool, labels map[string]string) mount.
 // blueprint is what both containers of a box are made from.
 type blueprint struct {
 	runtime.Spec
-	image  string
-	build  guestBinary
-	engine *system.Info
+	image string
+	// boxImage is set for a box that runs from a snapshot. Its gate and helpers never do.
+	boxImage string
+	build    guestBinary
+	engine   *system.Info
 }
 
 func (r *Runtime) common(plan blueprint, args ...string) (*container.Config, *container.HostConfig) {
@@ -87,7 +89,7 @@ func (r *Runtime) common(plan blueprint, args ...string) (*container.Config, *co
 
 func (r *Runtime) boxContainer(plan blueprint) (*container.Config, *container.HostConfig) {
 	config, host := r.common(plan, link.GuestCommand, plan.Box, workspaceRoot, stateDir, controlSocket, gateSocket)
-	config.Hostname = "berth"
+	config.Hostname, config.Image = "berth", cmp.Or(plan.boxImage, plan.image)
 	host.ExtraHosts = []string{"berth:127.0.1.1"} // or sudo warns about the name on every use
 	host.NetworkMode = "none"
 	if plan.DirectNetwork {

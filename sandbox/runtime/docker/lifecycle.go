@@ -27,13 +27,16 @@ func (r *Runtime) Create(ctx context.Context, spec runtime.Spec) error {
 		return err
 	}
 	progress.Step(ctx, "Starting the box")
-	err = together(
-		func() error { return r.create(ctx, boxName(spec.Box), plan, r.boxContainer) },
-		func() error { return r.create(ctx, gateName(spec.Box), plan, r.gateContainer) })
-	if err != nil {
+	if err := r.createBoth(ctx, plan); err != nil {
 		return err
 	}
 	return r.startBoth(ctx, plan)
+}
+
+func (r *Runtime) createBoth(ctx context.Context, plan blueprint) error {
+	return together(
+		func() error { return r.create(ctx, boxName(plan.Box), plan, r.boxContainer) },
+		func() error { return r.create(ctx, gateName(plan.Box), plan, r.gateContainer) })
 }
 
 // Start implements runtime.Runtime.
@@ -45,6 +48,10 @@ func (r *Runtime) Start(ctx context.Context, spec runtime.Spec) error {
 	if err != nil {
 		return err
 	}
+	return r.start(ctx, plan)
+}
+
+func (r *Runtime) start(ctx context.Context, plan blueprint) error {
 	progress.Step(ctx, "Starting the box")
 	if err := together(func() error { return r.readyBox(ctx, plan) }, func() error { return r.readyGate(ctx, plan) }); err != nil {
 		return err
@@ -144,10 +151,12 @@ func (r *Runtime) Destroy(ctx context.Context, box string) error {
 	if _, err := r.reach(ctx); err != nil {
 		return err
 	}
-	err := together(func() error { return r.remove(ctx, boxName(box)) }, func() error { return r.remove(ctx, gateName(box)) })
+	err := together(func() error { return r.remove(ctx, boxName(box)) }, func() error { return r.remove(ctx, gateName(box)) },
+		func() error { return r.remove(ctx, copierName(box)) })
 	if err != nil {
 		return err
 	}
+	err = r.untag(ctx, originImage(box))
 	for _, name := range []string{socketVolume(box), stateVolume(box), workspaceVolume(box)} {
 		err = errors.Join(err, unlessNotFound(r.api.VolumeRemove(ctx, name, false)))
 	}

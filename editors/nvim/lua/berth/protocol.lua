@@ -409,7 +409,7 @@
 --- ForkParams describes a fork. What it does not name is as in the origin.
 ---@class berth.ForkParams
 ---@field sessionId string # The origin.
----@field snapshotId? string # Absent means now, once the running turn has ended. With one, the origin need not be running.
+---@field snapshotId? string # Absent means now, once the running turn has ended.
 ---@field forkId? string # The new session's id, as `sessionId` of `session/create`.
 ---@field title? string
 ---@field prompt? string # The first prompt, sent once the box is ready.
@@ -728,7 +728,7 @@
 
 --- PrunedItem is one thing that nothing refers to.
 ---@class berth.PrunedItem
----@field kind string # `container`, `volume`, `image` or `baseline`. Later versions may add kinds.
+---@field kind string # `container`, `volume`, `image`, `baseline`, or `box` for all of one. Later versions may add kinds.
 ---@field name string
 ---@field bytes? integer # Absent if the size is not known.
 ---@field error? string # Why it could not be removed.
@@ -1040,6 +1040,11 @@
 ---@class berth.SessionParams
 ---@field sessionId string
 
+--- SessionToolSettings govern the agent's tools for sessions.
+---@class berth.SessionToolSettings
+---@field policy? berth.ToolsPolicy # Absent means `session`.
+---@field maxChildren? integer # How many sessions that the agent created may exist at one time. Absent means 4.
+
 --- Sessions is a list of sessions.
 ---@class berth.Sessions
 ---@field sessions berth.Session[]
@@ -1050,6 +1055,8 @@
 ---@field instructions? string # Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 ---@field limits? berth.Limits
 ---@field autoQa? boolean # Follow each turn that changed files with a verification turn. It costs model time.
+---@field snapshots? berth.SnapshotSettings
+---@field sessionTools? berth.SessionToolSettings
 ---@field agents? table<string, berth.CustomAgent> # Other ACP agents, by id.
 ---@field network? berth.NetworkSettings
 ---@field connectors? table<string, berth.ConnectorSettings> # By name. `connector/connect` adds one with its token.
@@ -1176,6 +1183,12 @@
 ---@field sessionId string
 ---@field snapshotId string
 
+--- SnapshotSettings govern automatic snapshots.
+---@class berth.SnapshotSettings
+---@field automatic? boolean # Take one after each turn.
+---@field keep? integer # How many a session keeps. Absent means 10.
+---@field maxMb? integer # How much room they may take together. Absent means 10240.
+
 --- Snapshots are those of one session.
 ---@class berth.Snapshots
 ---@field snapshots berth.Snapshot[]
@@ -1263,6 +1276,9 @@
 ---@field path string
 ---@field oldText? string
 ---@field newText string
+
+--- ToolsPolicy is what an agent may manage through its tools: nothing, its own session, or other sessions too.
+---@alias berth.ToolsPolicy "off"|"session"|"all"
 
 --- TurnCalls are the calls that began during a turn, or between it and the next.
 ---@class berth.TurnCalls

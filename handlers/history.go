@@ -1,0 +1,78 @@
+package handlers
+
+import (
+	"context"
+	"strings"
+
+	"example.com/berth/sandbox"
+	"example.com/berth/sandbox/history"
+	"example.com/berth/sandbox/store"
+	"example.com/berth/schema"
+)
+
+func (h *Handlers) registerHistory() {
+	handle(h, schema.TurnList, func(ctx context.Context, params schema.SessionParams) (list schema.Turns, err error) {
+		list.Turns, err = h.sandbox.History.Turns(ctx, params.SessionID)
+		return list, err
+	})
+	handleHistory(h, schema.TurnChanges, (*history.Service).TurnChanges)
+	handleHistory(h, schema.TurnDiff, (*history.Service).TurnDiff)
+	handleHistory(h, schema.SessionCompare, (*history.Service).Compare)
+	handleHistory(h, schema.SessionCompareDiff, (*history.Service).CompareDiff)
+
+	handle(h, schema.SessionRewind, func(ctx context.Context, params schema.RewindParams) (schema.Session, error) {
+		return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, h.sandbox.History.Rewind(yieldingToTurn(ctx), params))
+	}).Order = InSession
+	handle(h, schema.SessionUndoRewind, func(ctx context.Context, params schema.SessionParams) (schema.Session, error) {
+		return h.sessionAfter(context.WithoutCancel(ctx), params.SessionID, h.sandbox.History.UndoRewind(yieldingToTurn(ctx), params.SessionID))
+	}).Order = InSession
+
+	handle(h, schema.SnapshotCreate, h.createSnapshot).Order = InSession
+	handle(h, schema.SnapshotList, func(ctx context.Context, params schema.SessionParams) (schema.Snapshots, error) {
+		return h.sandbox.History.Snapshots(ctx, params.SessionID)
+	})
+	handle(h, schema.SnapshotDelete, func(ctx context.Context, params schema.SnapshotParams) (schema.Empty, error) {
+		return schema.Empty{}, h.sandbox.History.DeleteSnapshot(ctx, params)
+	})
+	fork := handle(h, schema.SessionFork, h.forkSession)
+	fork.Order, fork.Finishes = InSession, true
+	handle(h, schema.SessionRebuild, func(ctx context.Context, params schema.RebuildParams) (schema.Session, error) {
+		return h.sessionAfter(ctx, params.SessionID, h.sandbox.Rebuild(ctx, params.SessionID, params.SnapshotID))
+	}).Order = InSession
+	handle(h, schema.StatePrune, func(ctx context.Context, params schema.PruneParams) (pruned schema.Pruned, err error) {
+		pruned.Items, err = h.sandbox.Prune(ctx, params.DryRun)
+		return pruned, err
+	})
+}
+
+// handleHistory registers a method that the history service takes as it comes. The service exists only after initialize.
+func handleHistory[P, R any](h *Handlers, method schema.Method[P, R], serve func(*history.Service, context.Context, P) (R, error)) {
+	handle(h, method, func(ctx context.Context, params P) (R, error) { return serve(h.sandbox.History, ctx, params) })
+}
+
+// yieldingToTurn lets later messages go ahead once the request holds the prompt queue. So a prompt that was sent
+// after it runs after it, and a cancel can still end the turn that it waits for.
+func yieldingToTurn(ctx context.Context) context.Context {
+	return sandbox.WithHolding(ctx, func() { yield(ctx) })
+}
+
+func (h *Handlers) createSnapshot(ctx context.Context, params schema.SnapshotCreateParams) (schema.Snapshot, error) {
+	if checkTitle(params.Label) != nil {
+		return schema.Snapshot{}, invalid(`"label" must be one line of at most %d characters`, maxTitle)
+	}
+	return h.sandbox.History.Snapshot(yieldingToTurn(ctx), params.SessionID, history.Request{Label: strings.TrimSpace(params.Label)})
+}
+
+func (h *Handlers) forkSession(ctx context.Context, params schema.ForkParams) (schema.Session, error) {
+	if params.Title = strings.TrimSpace(params.Title); strings.TrimSpace(params.Prompt) == "" {
+		params.Prompt = ""
+	}
+	if checkCreate(schema.CreateParams{SessionID: params.ForkID}) != nil {
+		return schema.Session{}, invalid(`"forkId" must be at most %d printable characters`, maxSessionID)
+	}
+	if err := checkTitle(params.Title); err != nil {
+		return schema.Session{}, err
+	}
+	id, err := h.sandbox.Fork(yieldingToTurn(ctx), params, func(session store.Session) { h.adopt(ctx, session) })
+	return h.sessionAfter(context.WithoutCancel(ctx), id, err)
+}

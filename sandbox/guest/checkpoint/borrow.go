@@ -1,0 +1,140 @@
+package checkpoint
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
+	"example.com/berth/diffpull/scan"
+)
+
+// A repository that is new to the checkpoints is not copied file by file. Its git objects are stored, and
+// a file that they already hold is borrowed from them until it first changes. It is then reclaimed, so whatever
+// a rewind or a diff needs is in the store.
+
+// borrowable returns the hash that git has for each file of the repositories that no checkpoint has seen.
+func (k *Keeper) borrowable(ctx context.Context, repositories []string) map[string]diffpull.Hash {
+	hashes := map[string]diffpull.Hash{}
+	for _, repository := range repositories {
+		objectsDir := repository + "/" + gitDir + "/objects"
+		if k.log.files[objectsDir].Exists() {
+			continue
+		}
+		own, err := os.Lstat(k.path(objectsDir))
+		top, topErr := os.Lstat(k.path(path.Dir(objectsDir)))
+		if _, alternates := os.Lstat(k.path(objectsDir + "/info/alternates")); err != nil || topErr != nil || !own.IsDir() || !top.IsDir() || alternates == nil {
+			continue
+		}
+		index, _ := k.scanner.Git.Confined().Output(ctx, k.path(repository), "", "ls-files", "-z", "--stage")
+		for _, line := range scan.Fields(index) {
+			stage, name, _ := strings.Cut(line, "\t")
+			// Git names the empty file without having stored it.
+			if fields := strings.Fields(stage); len(fields) == 3 && plumbing.IsHash(fields[1]) && plumbing.NewHash(fields[1]) != emptyHash {
+				hashes[repository+"/"+name] = plumbing.NewHash(fields[1])
+			}
+		}
+	}
+	return hashes
+}
+
+var emptyHash = objects.HashOf(nil)
+
+// reclaim stores what the edits replace, if that was borrowed.
+func (k *Keeper) reclaim(ctx context.Context, edits []edit, batch diffpull.Batch) error {
+	missing := map[string]map[diffpull.Hash]bool{} // by the repository that lent them
+	for _, e := range edits {
+		if !e.Before.hasContent() || inGitDir(e.Path) || k.stored(e.Before.Hash) {
+			continue
+		}
+		lender := path.Dir(e.Path)
+		for lender != "." && !k.log.files[lender+"/"+gitDir].Exists() {
+			lender = path.Dir(lender)
+		}
+		if missing[lender] == nil {
+			missing[lender] = map[diffpull.Hash]bool{}
+		}
+		missing[lender][e.Before.Hash] = true
+	}
+	lost := map[diffpull.Hash]bool{}
+	for lender, hashes := range missing {
+		// The agent may have done anything to that repository, so a failure only means looking further.
+		_ = fetchBlobs(k.scanner.Git.Confined().Command(ctx, k.path(lender), catFile...), hashes, batch)
+		maps.Copy(lost, hashes)
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	return k.reclaimFromStore(ctx, lost, batch)
+}
+
+var catFile = []string{"--no-replace-objects", "-c", "protocol.allow=never", "cat-file", "--batch"}
+
+// reclaimFromStore unpacks the git objects that were stored when the contents were borrowed. What even those lack
+// stays missing, and a rewind that needs it is refused.
+func (k *Keeper) reclaimFromStore(ctx context.Context, hashes map[diffpull.Hash]bool, batch diffpull.Batch) error {
+	dir := filepath.Join(filepath.Dir(k.Dir), "lent")
+	defer func() { _ = os.RemoveAll(dir) }()
+	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir+"/refs", 0o700), os.MkdirAll(dir+"/objects", 0o700),
+		os.WriteFile(dir+"/HEAD", []byte("ref: refs/heads/main\n"), 0o600)); err != nil {
+		return err
+	}
+	for _, r := range k.log.records {
+		for _, e := range r.Files {
+			if r.Lends && e.After.IsFile() && isObject(e.Path) && !strings.HasSuffix(e.Path, ".promisor") {
+				target := path.Join(dir, "objects", path.Base(path.Dir(e.Path)), path.Base(e.Path))
+				if err := errors.Join(os.MkdirAll(path.Dir(target), 0o700), k.writeOut(target, 0o600, e.After)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	// As the guest's own user, since the agent cannot enter the state directory.
+	return fetchBlobs(scan.Git(scan.HostGit).Command(ctx, dir, append([]string{"--git-dir=."}, catFile...)...), hashes, batch)
+}
+
+// fetchBlobs adds to batch what a `git cat-file --batch` has of hashes, and takes those out of the set.
+func fetchBlobs(cmd *exec.Cmd, hashes map[diffpull.Hash]bool, batch diffpull.Batch) error {
+	var asked strings.Builder
+	for _, hash := range slices.Collect(maps.Keys(hashes)) {
+		asked.WriteString(hash.String() + "\n")
+	}
+	cmd.Stdin = strings.NewReader(asked.String())
+	output, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return err
+	}
+	for answers := bufio.NewReader(output); err == nil; {
+		var line, id string
+		var size int64
+		if line, err = answers.ReadString('\n'); err != nil {
+			break
+		}
+		if n, _ := fmt.Sscanf(line, "%s blob %d", &id, &size); n == 2 {
+			var hash diffpull.Hash
+			if hash, err = batch.Add(size, io.LimitReader(answers, size)); err == nil {
+				delete(hashes, hash)
+			}
+		}
+	}
+	_ = output.Close()
+	if waited := cmd.Wait(); errors.Is(err, io.EOF) {
+		return waited
+	}
+	return err
+}

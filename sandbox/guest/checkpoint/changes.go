@@ -1,0 +1,133 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/textdiff"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+const (
+	filesInEvent = 100
+	// countedBytes bounds how much of a list's files is read to count their lines.
+	countedBytes = 8 << 20
+)
+
+// content is an entry as a review sees it, which has no directories.
+func (e entry) content() diffpull.Entry {
+	if e.hasContent() {
+		return e.Entry
+	}
+	return diffpull.Entry{}
+}
+
+func reviewable(edits []edit) []edit {
+	return slices.DeleteFunc(edits, func(e edit) bool {
+		return e.Hidden || inGitDir(e.Path) || e.Before.content() == e.After.content()
+	})
+}
+
+func (k *Keeper) summarize(turnID string, edits []edit) schema.ChangedFiles {
+	edits = reviewable(edits)
+	summary := schema.ChangedFiles{TurnID: turnID, Total: len(edits)}
+	for _, change := range k.describeAll(edits[:min(len(edits), filesInEvent)]) {
+		summary.Files = append(summary.Files, change.Change)
+	}
+	return summary
+}
+
+func (k *Keeper) describeAll(edits []edit) []link.FileChange {
+	changes, budget := make([]link.FileChange, len(edits)), int64(countedBytes)
+	repositories := k.log.last().Repositories
+	for i, e := range edits {
+		repository, path, nested := strings.Cut(e.Path, "/")
+		if _, known := repositories[repository]; !known || !nested {
+			repository, path = "", e.Path
+		}
+		versions := link.FileVersions{Before: link.FileVersion{Entry: e.Before.content()}, After: link.FileVersion{Entry: e.After.content()}}
+		if size := e.Before.Size + e.After.Size; size <= budget {
+			budget -= size
+			if read, err := k.versions(e); err == nil {
+				versions = read
+			}
+		}
+		changes[i] = link.FileChange{Change: versions.Describe(repository, path), Name: []byte(e.Path)}
+	}
+	slices.SortStableFunc(changes, func(a, b link.FileChange) int { return cmp.Compare(a.Repository, b.Repository) })
+	return changes
+}
+
+func (k *Keeper) versions(e edit) (versions link.FileVersions, err error) {
+	if versions.Before, err = k.version(e.Before.content()); err == nil {
+		versions.After, err = k.version(e.After.content())
+	}
+	return versions, err
+}
+
+func (k *Keeper) version(e diffpull.Entry) (link.FileVersion, error) {
+	if e.IsLarge() {
+		return link.FileVersion{Entry: e, Binary: true}, nil
+	}
+	text, err := diffpull.Read(k.contents, e)
+	if !textdiff.IsText(text) {
+		return link.FileVersion{Entry: e, Binary: true}, err
+	}
+	return link.FileVersion{Entry: e, Text: []byte(text)}, err
+}
+
+func (k *Keeper) editsOf(turnID string) ([]edit, error) {
+	if turnID == "" {
+		return k.log.filesBetween(0, len(k.log.records)-1), nil
+	}
+	end, err := k.checkpointOf(turnID)
+	if err != nil {
+		return nil, err
+	}
+	return k.log.filesBetween(k.log.records[end].Began, end), nil
+}
+
+// Changes serves link.ListChanges.
+func (k *Keeper) Changes(ctx context.Context, turnID string) ([]link.FileChange, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if turnID == "" {
+		if err := k.take(ctx, record{AtRest: k.began < 0}, nil); err != nil {
+			return nil, err
+		}
+	}
+	edits, err := k.editsOf(turnID)
+	if edits = reviewable(edits); len(edits) > link.MaxChangedFiles {
+		return nil, schema.Errorf(schema.KindLimitExceeded, "%d files changed; at most %d can be listed", len(edits), link.MaxChangedFiles).
+			WithHint("Have generated files added to .gitignore.")
+	}
+	return k.describeAll(edits), err
+}
+
+// Change serves link.ReadChange.
+func (k *Keeper) Change(ctx context.Context, params link.ChangeParams) (link.FileVersions, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	name := string(params.Name)
+	if len(k.log.records) == 0 {
+		return link.FileVersions{}, nil
+	}
+	edits, err := k.editsOf(params.TurnID)
+	if err != nil {
+		return link.FileVersions{}, err
+	}
+	if i := slices.IndexFunc(edits, func(e edit) bool { return e.Path == name }); i >= 0 {
+		return k.versions(edits[i])
+	}
+	unchanged := edit{Path: name, Before: k.log.files[name], After: k.log.files[name]}
+	batch := &lazyBatch{contents: k.contents}
+	defer batch.Abort()
+	if err := cmp.Or(k.reclaim(ctx, []edit{unchanged}, batch), batch.Commit()); err != nil {
+		return link.FileVersions{}, err
+	}
+	return k.versions(unchanged)
+}

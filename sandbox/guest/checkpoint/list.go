@@ -1,0 +1,112 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"example.com/berth/diffpull/scan"
+)
+
+const gitDir = ".git"
+
+// isOurs matches the manifest's directory and repositories in transit, at the top of the workspace.
+func isOurs(name string) bool { return name == ".berth" || strings.HasPrefix(name, ".berth-") }
+
+func inGitDir(name string) bool { return strings.Contains("/"+name+"/", "/"+gitDir+"/") }
+
+// isObject matches git's loose objects and packs, whose names stand for their contents.
+func isObject(name string) bool {
+	_, inGit, _ := strings.Cut(name, "/"+gitDir+"/")
+	rest, ok := strings.CutPrefix(inGit, "objects/")
+	dir, file, _ := strings.Cut(rest, "/")
+	return ok && (len(dir) == 2 && len(file) >= 38 || dir == "pack" && strings.HasPrefix(file, "pack-"))
+}
+
+// listing names what a checkpoint holds, from the workspace root. With each path come the directories above it.
+type listing struct {
+	paths map[string]bool
+	// repositories are the directories that have a .git.
+	repositories []string
+	// leftOut is where git could not look. Only what is already known of it is recorded.
+	leftOut scan.LeftOut
+}
+
+func (l *listing) add(name string) {
+	for ; name != "." && !l.paths[name]; name = path.Dir(name) {
+		l.paths[name] = true
+	}
+}
+
+func (k *Keeper) list(ctx context.Context) (*listing, error) {
+	l := &listing{paths: make(map[string]bool, len(k.log.files)), leftOut: scan.LeftOut{}}
+	tops, err := os.ReadDir(k.Workspace.Root)
+	if err != nil {
+		return nil, err
+	}
+	for _, top := range tops {
+		switch name := top.Name(); {
+		case isOurs(name):
+		case name == gitDir:
+			k.listGitDir(l, name)
+		case top.IsDir():
+			if err := k.listDirectory(ctx, l, name); err != nil {
+				return nil, err
+			}
+		default:
+			l.add(name)
+		}
+	}
+	for _, repository := range l.repositories {
+		k.listGitDir(l, repository+"/"+gitDir)
+	}
+	// A damaged .git must be recorded too, or a rewind could not repair it.
+	for name := range k.log.files {
+		if strings.HasSuffix(name, "/"+gitDir) && !l.paths[name] {
+			k.listGitDir(l, name)
+		} else if len(l.leftOut) > 0 && l.leftOut.Covers(name) {
+			l.add(name)
+		}
+	}
+	return l, nil
+}
+
+func (k *Keeper) listDirectory(ctx context.Context, l *listing, top string) error {
+	l.add(top)
+	found, err := k.scanner.List(ctx, k.path(top))
+	var unlisted scan.Unlisted
+	if err == nil {
+		unlisted, err = k.scanner.Unlisted(ctx, k.path(top), found)
+	}
+	if _, refused := errors.AsType[*scan.GitError](err); refused || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		l.leftOut[top] = err.Error()
+	} else if err != nil {
+		return err
+	}
+	for _, names := range [][]string{found.Paths, unlisted.Directories} {
+		for _, name := range names {
+			l.add(top + "/" + name)
+		}
+	}
+	for name, reason := range found.LeftOut {
+		l.leftOut[path.Join(top, name)] = reason
+	}
+	for _, name := range found.Repositories {
+		l.repositories = append(l.repositories, path.Join(top, name))
+	}
+	return nil
+}
+
+func (k *Keeper) listGitDir(l *listing, name string) {
+	_ = filepath.WalkDir(k.path(name), func(full string, found fs.DirEntry, err error) error {
+		// A lock that came back would stop git for good.
+		if err == nil && !strings.HasSuffix(full, ".lock") && !(strings.HasPrefix(found.Name(), "tmp_") && strings.Contains(full, "/objects/")) {
+			l.add(full[len(k.Workspace.Root)+1:])
+		}
+		return nil
+	})
+}

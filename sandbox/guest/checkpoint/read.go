@@ -1,0 +1,208 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
+	"example.com/berth/diffpull/scan"
+)
+
+// MaxFileSize is the size past which a file outside .git is passed over, as if it were ignored.
+const MaxFileSize = 256 << 20
+
+// sighting is a path as one reading of the workspace finds it.
+type sighting struct {
+	name  string
+	entry entry
+	stamp scan.Stamp
+	// known is set if entry has the hash, and the contents are stored or borrowed.
+	known bool
+}
+
+// reading is one pass over the workspace.
+type reading struct {
+	*Keeper
+	// borrowable has the hash that git's index gives each file of a new repository.
+	borrowable map[string]diffpull.Hash
+	// folders opens each top-level directory's stat cache when it is first needed.
+	folders map[string]func() *scan.Folder
+}
+
+func (k *Keeper) readWorkspace(ctx context.Context, r *record, batch diffpull.Batch, extra []string) error {
+	started := time.Now()
+	listed, err := k.list(ctx)
+	if err != nil {
+		return err
+	}
+	wanted := map[string]bool{}
+	for _, name := range extra {
+		listed.add(name)
+		wanted[name] = true
+	}
+	pass := &reading{Keeper: k, borrowable: k.borrowable(ctx, listed.repositories), folders: map[string]func() *scan.Folder{}}
+	sightings, err := pass.lookAtAll(ctx, slices.Sorted(maps.Keys(listed.paths)))
+	if err != nil {
+		return err
+	}
+	files, stamps := make(tree, len(sightings)), make(map[string]scan.Stamp, len(sightings))
+	for _, s := range sightings { // in order, so directories come before what is in them
+		// What lies behind a link is not there.
+		if parent := path.Dir(s.name); !s.entry.Exists() || parent != "." && files[parent].Kind != directory {
+			continue
+		}
+		if s.entry.Size > MaxFileSize && !s.known && !wanted[s.name] && !inGitDir(s.name) {
+			continue
+		}
+		if !s.known {
+			if err := k.store(&s, batch); errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err != nil {
+				return err
+			}
+		}
+		if files[s.name] = s.entry; settled(s.stamp, started) {
+			stamps[s.name] = s.stamp
+		}
+	}
+	r.Files, r.Lends = editsFrom(k.log.files, files), len(pass.borrowable) > 0
+	for i, e := range r.Files {
+		if !e.After.Exists() && (files[path.Dir(e.Path)].Kind == directory || !listed.paths[path.Dir(e.Path)]) {
+			info, err := os.Lstat(k.path(e.Path))
+			r.Files[i].Hidden = err == nil && info.Mode().IsRegular()
+		}
+	}
+	k.stamps, k.quiet = stamps, watch(k.Workspace.Root, files, started)
+	if len(extra) > 0 {
+		k.quiet = nil // so that the next checkpoint lets go of them
+	}
+	return k.reclaim(ctx, r.Files, batch)
+}
+
+func (p *reading) lookAtAll(ctx context.Context, names []string) ([]sighting, error) {
+	sightings := make([]sighting, len(names))
+	for i, name := range names {
+		if sightings[i].name = name; !strings.Contains(name, "/") {
+			p.folders[name] = sync.OnceValue(func() *scan.Folder { return p.scanner.Open(p.path(name), scan.Listing{}) })
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	for chunk := range slices.Chunk(sightings, 256) {
+		group.Go(func() error {
+			buffer := make([]byte, 32<<10)
+			for i := range chunk {
+				p.look(&chunk[i], buffer)
+			}
+			return ctx.Err()
+		})
+	}
+	return sightings, group.Wait()
+}
+
+// look finds out as much of a path as it can without storing it.
+func (p *reading) look(s *sighting, buffer []byte) {
+	previous := p.log.files[s.name]
+	if previous.hasContent() && isObject(s.name) {
+		s.entry, s.known = previous, true
+		return
+	}
+	info, err := os.Lstat(p.path(s.name))
+	if err != nil {
+		return
+	}
+	s.entry, s.stamp = describe(info), scan.StampOf(info)
+	borrowable, mayBorrow := p.borrowable[s.name]
+	switch {
+	case !s.entry.hasContent():
+		s.known = true
+	case previous.hasContent() && p.stamps[s.name] == s.stamp:
+		s.entry, s.known = previous, true
+	case mayBorrow || previous.hasContent() && previous.Size == s.entry.Size:
+		s.entry.Hash, err = p.hash(s, buffer)
+		s.known = err == nil && (s.entry.Hash == previous.Hash || s.entry.Hash == borrowable)
+	}
+}
+
+func describe(info fs.FileInfo) entry {
+	mode := info.Mode()
+	e := entry{Entry: diffpull.Entry{Kind: diffpull.File, Size: info.Size()}, Perm: mode.Perm()}
+	switch {
+	case mode.IsDir():
+		e.Kind, e.Size = directory, 0
+	case mode&fs.ModeSymlink != 0:
+		e.Kind = diffpull.Link
+	case !mode.IsRegular():
+		return entry{}
+	case mode&0o100 != 0:
+		e.Kind = diffpull.Executable
+	}
+	return e
+}
+
+func (p *reading) hash(s *sighting, buffer []byte) (diffpull.Hash, error) {
+	if top, inner, ok := strings.Cut(s.name, "/"); ok && !inGitDir(s.name) {
+		folder := p.folders[top]()
+		if file, err := folder.Stat(inner); err == nil && file.Size == s.entry.Size {
+			if cached, ok := folder.Cached(file); ok {
+				return cached.Hash, nil
+			}
+		}
+	}
+	content, err := p.open(s)
+	if err != nil {
+		return diffpull.Hash{}, err
+	}
+	defer content.Close()
+	hasher := objects.NewHasher(s.entry.Size)
+	_, err = io.CopyBuffer(hasher, io.LimitReader(content, s.entry.Size), buffer)
+	return hasher.Sum(), err
+}
+
+func (k *Keeper) open(s *sighting) (io.ReadCloser, error) {
+	if s.entry.Kind != diffpull.Link {
+		return scan.OpenFile(k.path(s.name))
+	}
+	target, err := os.Readlink(k.path(s.name))
+	s.entry.Size = int64(len(target))
+	return io.NopCloser(strings.NewReader(target)), err
+}
+
+// readAttempts is how often a file is read that a background process keeps cutting short.
+const readAttempts = 3
+
+// store adds a file's contents to batch. The error for a file that went away matches fs.ErrNotExist.
+func (k *Keeper) store(s *sighting, batch diffpull.Batch) error {
+	for range readAttempts {
+		content, err := k.open(s)
+		if err == nil {
+			s.entry.Hash, err = batch.Add(s.entry.Size, content)
+			_ = content.Close()
+		}
+		if err == nil {
+			return nil
+		}
+		info, gone := os.Lstat(k.path(s.name))
+		if gone != nil || !describe(info).hasContent() {
+			break
+		}
+		if scan.StampOf(info) == s.stamp && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+		s.entry, s.stamp = describe(info), scan.StampOf(info)
+	}
+	return fs.ErrNotExist
+}

@@ -1,0 +1,158 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"example.com/berth/sandbox/guest/checkpoint"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// history takes checkpoints around turns, and asks for the automatic snapshots.
+type history struct {
+	*guest
+	keeper *checkpoint.Keeper
+	// inherits is set if this is the first guest on its state directory, which a snapshot may have filled.
+	inherits bool
+	opening  sync.Once
+	// begun is closed once the checkpoint before the latest turn is taken. Only the queue's turn touches it.
+	begun chan struct{}
+	// owesSnapshot is set from the end of a turn until a server has dealt with its automatic snapshot.
+	owesSnapshot atomic.Bool
+}
+
+func newHistory(g *guest, recap *recap) (h *history, err error) {
+	_, noMemory := os.Stat(g.memory.path)
+	h = &history{guest: g, inherits: noMemory != nil}
+	h.keeper, err = checkpoint.Open(checkpoint.Config{
+		Workspace: g.workspace, Dir: filepath.Join(g.StateDir, link.HistoryDir), StatCache: filepath.Join(g.StateDir, "files", "stat"),
+		Transcript: recap.path, Conversation: h,
+	})
+	return h, err
+}
+
+func (h *history) register(mux *link.Mux) {
+	link.AwaitCheckpoint.Handle(mux, func(ctx context.Context, _ link.None) (int, error) {
+		h.queue.awaitSettled(ctx)
+		return h.keeper.Generation(), nil
+	})
+	link.PrepareSnapshot.Handle(mux, func(ctx context.Context, _ link.None) (link.None, error) {
+		return link.None{}, h.keeper.Take(ctx)
+	})
+	link.Rewind.Handle(mux, func(ctx context.Context, params link.RewindParams) (link.None, error) {
+		release := h.queue.pause(ctx, func() {})
+		defer release()
+		if err := ctx.Err(); err != nil {
+			return link.None{}, err
+		}
+		return link.None{}, h.keeper.Rewind(context.WithoutCancel(ctx), params)
+	})
+	link.ListChanges.Handle(mux, func(ctx context.Context, turnID string) ([]link.FileChange, error) {
+		h.queue.awaitSettled(ctx)
+		return h.keeper.Changes(ctx, turnID)
+	})
+	link.ReadChange.Handle(mux, h.keeper.Change)
+}
+
+// configure lets turns start. The first time, it catches up on what an earlier guest or a snapshot left.
+func (h *history) configure(config link.HistoryConfig) error {
+	h.keeper.Configure(config)
+	h.opening.Do(func() {
+		ctx, lastTurn := context.Background(), h.memory.read().LastTurnID
+		if err := errors.Join(h.keeper.Adopt(h.inherits), h.keeper.FinishRewind(ctx)); err != nil {
+			h.queue.recorder.notice("The box could not go back to its last checkpoint: %s", schema.Explain(err))
+		}
+		if h.queue.open() == nil && lastTurn != "" && !h.keeper.Knows(lastTurn) {
+			h.recordEnd(lastTurn)
+		}
+	})
+	if h.owesSnapshot.Load() {
+		h.queue.whenIdle(h.takeSnapshot)
+	}
+	return h.queue.open()
+}
+
+// repositoriesChanged starts the checkpoint of their arrival. Only the next turn waits for it.
+func (h *history) repositoriesChanged(names []string) {
+	h.keeper.SetRepositories(names)
+	go func() { _ = h.keeper.Take(context.Background()) }() // The next turn tries again, and reports a failure.
+}
+
+// beforeTurn gives up waiting when ctx ends, so that a turn can be cancelled at once.
+func (h *history) beforeTurn(ctx context.Context) {
+	begun := make(chan struct{})
+	h.begun = begun
+	go func() {
+		defer close(begun)
+		_ = h.keeper.BeginTurn(context.Background()) // The checkpoint at its end would fail too, and reports it.
+	}()
+	select {
+	case <-begun:
+	case <-ctx.Done():
+	}
+}
+
+// afterTurn runs between a turn's end and the next prompt. ctx ends if the box is stopping.
+func (h *history) afterTurn(ctx context.Context, turnID string) {
+	<-h.begun
+	h.recordEnd(turnID)
+	h.owesSnapshot.Store(true)
+	h.takeSnapshot(ctx)
+}
+
+func (h *history) recordEnd(turnID string) {
+	changed, err := h.keeper.EndTurn(context.Background(), turnID)
+	if err != nil {
+		h.queue.recorder.notice("No checkpoint was recorded for %s, so the session cannot be rewound to it: %s", turnID, schema.Explain(err))
+	} else if changed.Total > 0 {
+		h.queue.recorder.record(schema.Event{Kind: schema.EventChanges, Changes: &changed})
+	}
+}
+
+// takeSnapshot does not wait for a server, since that would hold up the queue. The next one to attach is asked instead.
+func (h *history) takeSnapshot(ctx context.Context) {
+	if !h.owesSnapshot.Swap(false) || !h.keeper.Settings().AutoSnapshot || ctx.Err() != nil {
+		return
+	}
+	err := link.ErrLost
+	if servers, _ := h.servers.List(); len(servers) > 0 {
+		_, err = link.AutoSnapshot.Call(ctx, servers[0], link.None{})
+	}
+	if errors.Is(err, link.ErrLost) || schema.IsKind(err, schema.KindCancelled) {
+		h.owesSnapshot.Store(true)
+	} else if err != nil {
+		h.queue.recorder.notice("The automatic snapshot failed: %s", schema.Explain(err))
+	}
+}
+
+// Memory implements checkpoint.Conversation.
+func (h *history) Memory() checkpoint.Memory {
+	known := h.memory.read()
+	return checkpoint.Memory{Conversation: known.Conversation, Notes: known.Notes}
+}
+
+// SetMemory implements checkpoint.Conversation.
+func (h *history) SetMemory(memory checkpoint.Memory) error {
+	return h.memory.change(func(f *facts) { f.Conversation, f.Notes = memory.Conversation, append([]string(nil), memory.Notes...) })
+}
+
+// EndAgent implements checkpoint.Conversation.
+func (h *history) EndAgent() (release func()) {
+	h.agent.turnstile <- struct{}{}
+	if h.agent.agent != nil {
+		h.agent.agent.Close()
+		h.agent.agent = nil
+	}
+	return func() { <-h.agent.turnstile }
+}
+
+// Record implements checkpoint.Conversation.
+func (h *history) Record(event schema.Event) {
+	h.queue.recorder.record(event)
+	h.journal.Sync()
+}
