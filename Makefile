@@ -41,7 +41,7 @@ run: export RUN_PULL := $(value PULL)
 run: build
 	@$(SETUP) && sandbox/sandboxtest/run.sh bin/berth
 
-test-go: PREPARE := --agent claude
+test-go: PREPARE := claude codex opencode gemini
 test-go: build
 	@$(SETUP) && go test -race -timeout 20m $(TESTFLAGS) ./...
 

@@ -26,7 +26,7 @@ func (h *Handlers) listAgents(ctx context.Context, _ schema.Empty) (result schem
 		return result, err
 	}
 	for _, agent := range agents.All(settings.Agents) {
-		described, err := h.describeAgent(ctx, agent)
+		described, err := h.describeAgent(ctx, agent.AtVersion(settings.AgentVersions[agent.ID]))
 		if err != nil {
 			return result, err
 		}
@@ -41,7 +41,8 @@ func (h *Handlers) findAgent(id string) (agents.Agent, error) {
 	if err != nil {
 		return agents.Agent{}, err
 	}
-	return agents.Find(id, settings.Agents)
+	agent, err := agents.Find(id, settings.Agents)
+	return agent.AtVersion(settings.AgentVersions[id]), err
 }
 
 func (h *Handlers) changeLogin(ctx context.Context, id string, spread bool, change func(agents.Agent) error) (schema.Agent, error) {
@@ -51,7 +52,7 @@ func (h *Handlers) changeLogin(ctx context.Context, id string, spread bool, chan
 	}
 	yield(ctx)
 	if err == nil && spread {
-		err = h.sandbox.SpreadCredential(ctx, id)
+		err = h.sandbox.ReconfigureAll(ctx, id)
 	}
 	if err != nil {
 		return schema.Agent{}, err
@@ -60,8 +61,7 @@ func (h *Handlers) changeLogin(ctx context.Context, id string, spread bool, chan
 }
 
 func (h *Handlers) describeAgent(ctx context.Context, agent agents.Agent) (described schema.Agent, err error) {
-	described = schema.Agent{ID: agent.ID, Name: agent.Name}
-	if described.Connected, err = h.sandbox.Logins.Connected(agent); err == nil {
+	if described, err = h.sandbox.Logins.Describe(agent); err == nil {
 		described.AgentOffer, err = h.sandbox.Offer(ctx, agent.ID)
 	}
 	return described, err

@@ -35,8 +35,7 @@ func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.F
 		if err != nil {
 			return schema.Form{}, err
 		}
-		offer, err := h.sandbox.Offer(ctx, session.Config.Agent)
-		return forms.Session(session, global, offer), err
+		return forms.Session(session, global), nil
 	default:
 		return schema.Form{}, invalid(`"form" must be newSession, session or settings`)
 	}
@@ -55,7 +54,7 @@ func (h *Handlers) saveForm(ctx context.Context, params schema.SaveFormParams) (
 	case params.Form == schema.FormSettings:
 		var patch map[string]any
 		if patch, err = forms.Patch(global, params.Values); err == nil {
-			_, err = h.sandbox.Home.UpdateSettings(ctx, patch)
+			_, err = h.updateSettings(ctx, patch)
 		}
 	default:
 		err = invalid(`the values of the newSession form go in "settings" of session/create`)
@@ -76,7 +75,8 @@ func (h *Handlers) changeSession(ctx context.Context, id string, global schema.S
 		return err
 	}
 	yield(ctx)
-	// For prompts that are queued already. A box that cannot be reached is told when it next is.
-	_ = h.sandbox.ConfigureGate(ctx, id)
-	return h.sandbox.Notice(ctx, id, strings.Join(changes, " "))
+	if err := h.sandbox.Notice(ctx, id, strings.Join(changes, " ")); err != nil {
+		return err
+	}
+	return h.sandbox.Reconfigure(ctx, id)
 }

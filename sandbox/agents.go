@@ -2,40 +2,26 @@ package sandbox
 
 import (
 	"context"
-	"sync"
 
 	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
 )
-
-func offerName(agent string) string { return "offer/" + agent }
 
 func agentOf(session store.Session) (agents.Agent, error) {
 	if command := session.Config.Command; len(command) > 0 {
 		return agents.Custom(session.Config.Agent, schema.CustomAgent{Command: command}), nil
 	}
-	return agents.Find(session.Config.Agent, nil)
-}
-
-// Offer is the models and options that an agent reported when it last started.
-func (m *Manager) Offer(ctx context.Context, agent string) (offer schema.AgentOffer, err error) {
-	err = m.Store.Recall(ctx, offerName(agent), &offer)
-	return offer, err
-}
-
-func (m *Manager) rememberOffer(ctx context.Context, agent string, offer schema.AgentOffer) error {
-	if agent == agents.ShellID {
-		return nil
-	}
-	return m.Store.Remember(ctx, offerName(agent), offer)
+	agent, err := agents.Find(session.Config.Agent, nil)
+	return agent.AtVersion(session.Config.AgentVersion), err
 }
 
 // configure sends a box the current secrets and launch, and reports whether its agent has the credential that it needs.
-// A transient credential goes only to a box that this server has prompted, and stays only while that has a turn to run.
+// A transient credential goes only to a box that this server has prompted or is creating, and stays only while that has a turn to run.
 func (m *Manager) configure(ctx context.Context, session store.Session, attachment *attach.Attachment) (connected bool, err error) {
 	agent, err := agentOf(session)
 	if err != nil {
@@ -46,6 +32,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		return false, err
 	}
 	var plan access.Plan
+	var login logins.Access
 	forGate := func() (config link.GateConfig, err error) {
 		if session, err = m.Session(ctx, session.ID); err != nil { // its model may have changed
 			return config, err
@@ -58,26 +45,33 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		if err != nil {
 			return config, err
 		}
-		config.Unpin = len(open) == 0
-		model, err := m.Logins.Route(agent, len(open) > 0 && m.hasPrompted(session.Box))
-		if model != nil {
-			config.Routes[link.ModelRoute] = *model
+		config.Unpin = len(open) == 0 && session.Phase != store.Creating
+		login, err = m.Logins.Access(agent, (len(open) > 0 && m.hasPrompted(session.Box)) || (session.Phase == store.Creating && holdsLifecycle(ctx)))
+		if login.InBox.Unpin = config.Unpin; login.Route != nil {
+			config.Routes[link.ModelRoute] = *login.Route
+		}
+		if schema.IsKind(err, schema.KindAgentNotConnected) {
+			return config, nil
 		}
 		return config, err
 	}
 	forGuest := func(gate link.GateState) link.GuestConfig {
+		label, routed := gate.Labels[link.ModelRoute]
+		connected = routed || login.InBox.Env != "" || agent.Login == nil
 		launch := agent.Launch(agents.Setting{
 			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
-			CredentialKind: gate.Labels[link.ModelRoute], Instructions: session.Config.Instructions,
+			Account: agents.ParseLabel(label), Instructions: session.Config.Instructions, ClaudeModels: m.claudeModels(session),
 			MCPServers: append([]link.MCPServer{link.BuiltInServer(link.BerthTools)}, plan.MCPServers...),
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		plan.Guest.Authority = gate.Authority
-		return link.GuestConfig{Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest}
+		return link.GuestConfig{
+			Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest,
+			Creating: session.Phase == store.Creating, Disconnected: !connected, Login: login.InBox,
+		}
 	}
-	gate, err := attachment.Configure(ctx, forGate, forGuest)
-	_, hasModel := gate.Labels[link.ModelRoute]
-	return hasModel || agent.Login == nil, err
+	_, err = attachment.Configure(ctx, forGate, forGuest)
+	return connected, err
 }
 
 // ConfigureGate sends a running box the current secrets and launch.
@@ -86,19 +80,5 @@ func (m *Manager) ConfigureGate(ctx context.Context, sessionID string) error {
 	if err == nil {
 		_, err = m.configure(ctx, session, attachment)
 	}
-	return err
-}
-
-// SpreadCredential brings the gates of an agent's running sessions up to date. One that cannot be reached
-// is updated when a server next attaches.
-func (m *Manager) SpreadCredential(ctx context.Context, agent string) error {
-	sessions, err := m.Store.Sessions(ctx)
-	var updates sync.WaitGroup
-	for _, session := range sessions {
-		if session.Config.Agent == agent && session.Phase == store.Started {
-			updates.Go(func() { _ = m.ConfigureGate(ctx, session.ID) })
-		}
-	}
-	updates.Wait()
 	return err
 }

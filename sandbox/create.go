@@ -14,7 +14,6 @@ import (
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/link"
-	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/prompts"
 	"example.com/berth/sandbox/repos/source"
@@ -142,7 +141,8 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	}
 	config := store.Config{
 		Agent: agent.ID, Command: agent.Command, Environment: environment.ID(), Engine: environment.Address(),
-		Model: request.Model, Options: request.Options, Settings: defaults,
+		AgentVersion: agent.AtVersion(defaults.AgentVersions[agent.ID]).Package.Version,
+		Model:        request.Model, Options: request.Options, Settings: defaults,
 	}
 	config.Agents, config.Connectors, config.MCPServers = nil, nil, nil
 	config.Instructions = *cmp.Or(request.Instructions, &defaults.Instructions)
@@ -161,7 +161,7 @@ func (m *Manager) chooseAgent(ctx context.Context, id string, defaults schema.Se
 		}
 		if id == "" {
 			return agents.Agent{}, schema.Errorf(schema.KindAgentNotConnected, "no agent is connected").
-				WithHint("Run `berth connect claude`, or name the agent `shell`, which runs each prompt in bash.")
+				WithHint("Run `berth connect AGENT` (`berth agents` lists them), or name the agent `shell`, which runs each prompt in bash.")
 		}
 	}
 	agent, err := agents.Find(id, defaults.Agents)
@@ -172,10 +172,8 @@ func (m *Manager) chooseAgent(ctx context.Context, id string, defaults schema.Se
 }
 
 func (m *Manager) checkConnected(agent agents.Agent) error {
-	if connected, err := m.Logins.Connected(agent); !connected {
-		return cmp.Or(err, logins.NotConnected(agent))
-	}
-	return nil
+	_, err := m.Logins.Connected(agent)
+	return err
 }
 
 func firstPrompt(session store.Session, sources []source.Source, request Request) (link.Prompt, error) {
@@ -210,8 +208,16 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 		return err
 	}
 	steps, stepCtx := errgroup.WithContext(ctx)
-	steps.Go(func() error { return m.startAgent(stepCtx, session, attachment.Guest) })
+	populated := make(chan struct{})
 	steps.Go(func() error {
+		// An agent looks for instructions and skills when it starts.
+		if mayGuide(session, sources) {
+			<-populated
+		}
+		return m.startAgent(stepCtx, session, attachment.Guest)
+	})
+	steps.Go(func() error {
+		defer close(populated)
 		unlock, err := m.Lock(stepCtx, session.ID)
 		if err != nil {
 			return err
@@ -238,14 +244,6 @@ func (m *Manager) finishCreate(ctx context.Context, session store.Session, attac
 	// The session is whole now. If the link has just broken, the next attach delivers.
 	_ = m.deliver(context.WithoutCancel(ctx), session, attachment)
 	return nil
-}
-
-func (m *Manager) startAgent(ctx context.Context, session store.Session, guest *link.Conn) error {
-	offer, err := link.StartAgent.Call(ctx, guest, link.None{})
-	if err != nil {
-		return err
-	}
-	return m.rememberOffer(ctx, session.Config.Agent, offer)
 }
 
 // placement is where a session's box lives, and what it is made of.

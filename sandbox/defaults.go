@@ -47,7 +47,7 @@ func (m *Manager) DefaultAgent(ctx context.Context, global schema.Settings) (str
 		return last, nil
 	}
 	for _, agent := range agents.All(nil) {
-		if route, err := m.Logins.Route(agent, true); route != nil || err != nil {
+		if _, err := m.Logins.Connected(agent); agent.Login != nil && !schema.IsKind(err, schema.KindAgentNotConnected) {
 			return agent.ID, err
 		}
 	}

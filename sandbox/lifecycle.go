@@ -93,7 +93,7 @@ func (m *Manager) Resume(ctx context.Context, id string) error {
 
 // reopen attaches to a box that has just been started, and reloads the agent's conversation.
 func (m *Manager) reopen(ctx context.Context, session store.Session) error {
-	_, attachment, err := m.attach(ctx, session.ID)
+	session, attachment, err := m.attach(ctx, session.ID)
 	if err != nil {
 		return err
 	}
@@ -110,11 +110,14 @@ func (m *Manager) reopen(ctx context.Context, session store.Session) error {
 }
 
 func (m *Manager) start(ctx context.Context, session store.Session) error {
-	environment, spec, err := m.placement(session)
+	state, err := m.examine(ctx, session)
+	if err == nil && state != runtime.Running {
+		err = m.takeVersion(ctx, &session)
+	}
 	if err != nil {
 		return err
 	}
-	state, err := m.examine(ctx, session)
+	environment, spec, err := m.placement(session)
 	if err != nil {
 		return err
 	}

@@ -79,6 +79,7 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 	m.openActivity()
 	m.openHistory()
 	m.Pulls.Recover(ctx)
+	m.inBackground(m.followLoginFiles)
 	return m, nil
 }
 

@@ -212,6 +212,8 @@ func (m *Manager) afterTurns(ctx context.Context, session store.Session, attachm
 			refreshed = generation
 			// Whatever depends on this state reads it afresh, so a failure only leaves the display behind.
 			_ = m.Repos.RefreshState(ctx, session.ID, attachment.Guest)
+			// What goes wrong here goes wrong again at the start of the next turn, which reports it.
+			_ = m.settleAgent(ctx, session, attachment)
 		case <-attachment.Done():
 			return
 		}

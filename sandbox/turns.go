@@ -1,14 +1,12 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
 	"example.com/berth/sandbox/agents"
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/link"
-	"example.com/berth/sandbox/logins"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/prompts"
 	"example.com/berth/sandbox/store"
@@ -55,8 +53,8 @@ func (m *Manager) Prompt(ctx context.Context, sessionID, text string, attachment
 	if err != nil {
 		return "", err
 	}
-	if connected, err := m.Logins.Connected(agent); !connected {
-		return "", cmp.Or(err, logins.NotConnected(agent))
+	if _, err := m.Logins.Connected(agent); err != nil {
+		return "", err
 	}
 	m.markPrompted(session.Box)
 	if turnID, err = m.Store.AddTurn(ctx, sessionID, prompt, prompts.Title(text)); err != nil {

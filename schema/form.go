@@ -47,7 +47,7 @@ type FormParams struct {
 // SaveFormParams changes fields of a form.
 type SaveFormParams struct {
 	FormParams
-	// By field key, each written as in `FormField.value`. An empty string restores the default.
+	// By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none.
 	Values map[string]string `json:"values"`
 }
 

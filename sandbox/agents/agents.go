@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/runtime"
@@ -16,11 +17,8 @@ import (
 // ShellID is the agent that runs each prompt in bash.
 const ShellID = "shell"
 
-// The kinds of credential.
-const (
-	APIKey = "apiKey"
-	Token  = "token"
-)
+// longestCall is how long an MCP call may take. Every agent's own limit is far below the hour that a tool may wait.
+const longestCall = 2 * time.Hour
 
 // Agent describes one agent.
 type Agent struct {
@@ -32,34 +30,45 @@ type Agent struct {
 	// reloads a conversation. Checkpoints hold them. With none, a rewound agent gets the transcript.
 	ConversationState []string
 	// Command is set for a custom agent only.
-	Command []string
-	launch  func(Setting) link.Launch
-}
-
-// Login says how the gate presents a credential to the agent's provider.
-type Login struct {
-	BaseURL string
-	// TokenPrefix tells a subscription token that was given as an API key.
-	TokenPrefix string
-	Headers     func(kind, secret string) map[string]string
+	Command  []string
+	Guidance link.Guidance
+	launch   func(Setting) link.Launch
 }
 
 // Setting is what an agent's launch depends on.
 type Setting struct {
 	ToolDir       string
 	WorkspaceRoot string
-	// CredentialKind is that of the credential in the gate, if there is one.
-	CredentialKind string
-	Instructions   string
-	MCPServers     []link.MCPServer
+	// Account describes the credential in the gate, if there is one.
+	Account      Account
+	Instructions string
+	ClaudeModels []string
+	MCPServers   []link.MCPServer
 }
 
 // Launch says how the guest runs the agent.
-func (a Agent) Launch(setting Setting) link.Launch { return a.launch(setting) }
+func (a Agent) Launch(setting Setting) link.Launch {
+	launch := a.launch(setting)
+	preface := launch.Guidance.Preface
+	launch.Guidance = a.Guidance
+	launch.Guidance.Preface = preface
+	if warning := a.Warning(); warning != "" {
+		launch.Notices = append(launch.Notices, warning)
+	}
+	return launch
+}
+
+// AtVersion is the agent at another version than the pinned one. "" changes nothing.
+func (a Agent) AtVersion(version string) Agent {
+	if a.Package.Name != "" {
+		a.Package.Version = cmp.Or(version, a.Package.Version)
+	}
+	return a
+}
 
 var shell = Agent{ID: ShellID, Name: "Shell", launch: func(Setting) link.Launch { return link.Launch{} }}
 
-var builtIn = []Agent{claude, shell}
+var builtIn = []Agent{claude, codex, cursor, devin, opencode, gemini, shell}
 
 // IsBuiltIn reports whether an id is taken.
 func IsBuiltIn(id string) bool {
@@ -89,7 +98,7 @@ func Find(id string, custom map[string]schema.CustomAgent) (Agent, error) {
 
 // Custom describes any other ACP agent. It has no known hook for a system prompt, so it is briefed in its first prompt.
 func Custom(id string, custom schema.CustomAgent) Agent {
-	return Agent{ID: id, Name: cmp.Or(custom.Name, id), Command: custom.Command, launch: func(s Setting) link.Launch {
+	return Agent{ID: id, Name: cmp.Or(custom.Name, id), Command: custom.Command, Guidance: link.Guidance{Names: instructionFiles()}, launch: func(s Setting) link.Launch {
 		return link.Launch{Command: custom.Command, Briefing: s.briefing(), MCPServers: s.MCPServers}
 	}}
 }

@@ -1,35 +1,54 @@
 package agents
 
 import (
+	"fmt"
+	"time"
+
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/runtime"
 )
 
-// placeholder is all that the box knows of a credential.
-const placeholder = "berth-placeholder"
+// ClaudeID is the agent that the setting for model aliases concerns.
+const ClaudeID = "claude"
 
 var claude = Agent{
-	ID:      "claude",
+	ID:      ClaudeID,
 	Name:    "Claude Code",
 	Package: runtime.Package{Title: "Claude Code's ACP adapter", Name: "@agentclientprotocol/claude-agent-acp", Version: "0.101.0"},
 	Login: &Login{
-		BaseURL:     "https://api.anthropic.com",
-		TokenPrefix: "sk-ant-oat",
-		Headers: func(kind, secret string) map[string]string {
-			if kind == Token {
-				return map[string]string{"Authorization": "Bearer " + secret}
-			}
-			return map[string]string{"X-Api-Key": secret}
+		Providers: []Provider{anthropic},
+		Token: &Subscription{
+			Name: "Claude subscription", Prefix: "sk-ant-oat", Variable: "CLAUDE_CODE_OAUTH_TOKEN", Command: []string{"claude", "setup-token"},
+			Steps: "Run `claude setup-token` in a terminal on this machine and sign in in the browser that it opens. " +
+				"It prints a token that starts with sk-ant-oat and lasts a year. It needs a paid Claude plan.",
 		},
+		File: &LoginFile{
+			Path: "~/.claude/.credentials.json", Program: "claude", Read: readClaudeLogin,
+			Note: "On macOS Claude Code keeps its login in the keychain and has no such file: use a subscription token.",
+		},
+	},
+	Guidance: link.Guidance{
+		Names: instructionFiles(".claude/CLAUDE.md", "CLAUDE.local.md"), File: ".claude/CLAUDE.md", Imports: true,
+		Folders: []link.Folders{skills(".claude/skills"), same(".claude/commands"), same(".claude/agents"), same(".claude/rules")},
 	},
 	ConversationState: []string{".claude/projects", ".claude/todos", ".claude/tasks", ".claude/plans"},
 	launch:            launchClaude,
 }
 
+func readClaudeLogin(file []byte, _ string) Credential {
+	login := decode[struct {
+		ClaudeAiOauth struct {
+			AccessToken string
+			ExpiresAt   int64
+		}
+	}](file).ClaudeAiOauth
+	return Credential{Account: Account{Kind: Token}, Secret: login.AccessToken, Expires: fromUnix(login.ExpiresAt, time.Millisecond)}
+}
+
 func launchClaude(s Setting) link.Launch {
 	// Claude shapes its requests by the kind of login, so the placeholder goes where the real one would.
 	login := "ANTHROPIC_API_KEY="
-	if s.CredentialKind == Token {
+	if s.Account.Kind == Token {
 		login = "CLAUDE_CODE_OAUTH_TOKEN="
 	}
 	return link.Launch{
@@ -44,8 +63,14 @@ func launchClaude(s Setting) link.Launch {
 			"CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION=false",
 			// Retries are silent, and the default number hides a rate limit for minutes.
 			"CLAUDE_CODE_MAX_RETRIES=4",
+			"CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=" + fmt.Sprint(longestCall.Milliseconds()),
+			"MCP_TOOL_TIMEOUT=" + fmt.Sprint(longestCall.Milliseconds()),
 		},
-		HomeFiles: map[string]string{".claude/settings.json": `{"permissions": {"defaultMode": "bypassPermissions"}}` + "\n"},
+		HomeFiles: map[string]string{".claude/settings.json": encode(object{
+			"permissions":     object{"defaultMode": "bypassPermissions"},
+			"attribution":     object{"commit": "", "pr": ""},
+			"availableModels": s.ClaudeModels,
+		})},
 		// Without snapshot:false, a reloaded conversation keeps its first system prompt.
 		SessionMeta: map[string]any{"systemPrompt": map[string]any{"append": s.briefing(), "snapshot": false}},
 		Mode:        "bypassPermissions",

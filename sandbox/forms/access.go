@@ -50,7 +50,7 @@ var inspectLLM = setting{
 
 // rows is the table, and a switch for each connector and MCP server that is registered.
 func rows(global schema.Settings) []setting {
-	all := slices.Clone(table)
+	all := slices.Concat(table, agentRows())
 	for _, name := range slices.Sorted(maps.Keys(global.Connectors)) {
 		row := switchRow("enabled.connectors."+name, "Connector "+name, func(s schema.Settings) schema.Switch { return s.Enabled.Connectors[name] })
 		row.description = "The gate adds the token for " + cmp.Or(global.Connectors[name].URL, "github.com") + ". The box never sees it."

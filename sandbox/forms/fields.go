@@ -25,6 +25,8 @@ type setting struct {
 	group, key, label, description string
 	kind                           schema.FieldType
 	multiline                      bool
+	// emptyIsNone marks a text whose default does not come back when it is emptied.
+	emptyIsNone bool
 	// notAdvanced keeps out of the newSession form what editors ask for in a step of its own.
 	notAdvanced bool
 	// live marks what can change while a session exists. globalOnly marks what a session has no copy of its own of.
@@ -55,8 +57,8 @@ var table = []setting{
 	networkPolicy, allowedHosts, inspectLLM,
 	automaticSnapshots, keptSnapshots, snapshotRoom,
 	{
-		group: agentGroup, key: "instructions", label: "Standing instructions", kind: schema.FieldText, multiline: true,
-		description: "Given to the agent along with Berth's description of the box. A session keeps those that it started with.",
+		group: agentGroup, key: "instructions", label: "Standing instructions", kind: schema.FieldText, multiline: true, emptyIsNone: true,
+		description: "Given to the agent along with Berth's description of the box. Empty means none. A session keeps those that it started with.",
 		read:        func(s schema.Settings) string { return s.Instructions },
 	},
 	{
@@ -78,6 +80,8 @@ var table = []setting{
 
 func (s setting) value(text string) (any, error) {
 	switch {
+	case strings.TrimSpace(text) == "" && s.emptyIsNone:
+		return "", nil
 	case strings.TrimSpace(text) == "":
 		return nil, nil
 	case s.parse != nil:

@@ -29,7 +29,7 @@ func (b builder) form(title string) schema.Form {
 func Global(now schema.Settings) schema.Form {
 	fields := builder{}
 	for _, setting := range rows(now) {
-		fields.add(setting.group, setting.field(now, settings.WithDefaults(schema.Settings{})))
+		fields.add(setting.group, setting.field(now, settings.Defaults()))
 	}
 	return fields.form("Settings")
 }

@@ -14,11 +14,11 @@ import (
 const (
 	modelKey     = "model"
 	optionPrefix = "options."
-	nextPrompt   = "A change applies from the next prompt."
+	nextPrompt   = "A change applies at once, or when the running turn ends."
 )
 
 // Session is the form of what a session got. Its model, its agent's options and the live settings can still change.
-func Session(session store.Session, global schema.Settings, offer schema.AgentOffer) schema.Form {
+func Session(session store.Session, global schema.Settings) schema.Form {
 	config, fields := session.Config, builder{}
 	fact := func(group, key, label, description, value string) {
 		fields.add(group, schema.FormField{
@@ -27,7 +27,7 @@ func Session(session store.Session, global schema.Settings, offer schema.AgentOf
 	}
 	fact(environmentGroup, "environment", "Environment", "The kind of box.", config.Environment)
 	fact(agentGroup, "agent", "Agent", "The agent that this conversation is with.", config.Agent)
-	for _, field := range agentFields(config, offer) {
+	for _, field := range agentFields(config, config.Offer) {
 		fields.add(agentGroup, field)
 	}
 	for _, setting := range rows(global) {
@@ -45,12 +45,10 @@ func Session(session store.Session, global schema.Settings, offer schema.AgentOf
 
 func agentFields(config store.Config, offer schema.AgentOffer) (fields []schema.FormField) {
 	add := func(key, label, description, value string, choices []schema.Choice) {
-		// Once something was chosen the agent remembers it, so there is no way back to its default.
-		if value == "" {
-			choices = append([]schema.Choice{{Name: "Provider default"}}, choices...)
-		} else if !slices.ContainsFunc(choices, func(c schema.Choice) bool { return c.Value == value }) {
+		if value != "" && !slices.ContainsFunc(choices, func(c schema.Choice) bool { return c.Value == value }) {
 			choices = append([]schema.Choice{{Value: value, Name: value}}, choices...)
 		}
+		choices = append([]schema.Choice{{Name: "Provider default"}}, choices...)
 		fields = append(fields, schema.FormField{
 			Key: key, Label: label, Description: strings.TrimSpace(description + " " + nextPrompt), Type: schema.FieldChoice, Value: value, Choices: choices,
 		})
@@ -99,6 +97,8 @@ func Change(config *store.Config, global schema.Settings, form schema.Form, valu
 			return nil, schema.Errorf(schema.KindInvalidParams, "%s cannot be %.100q; pick one of its choices", field.Label, value)
 		case key == modelKey:
 			config.Model = value
+		case value == "":
+			delete(config.Options, strings.TrimPrefix(key, optionPrefix))
 		default:
 			if config.Options == nil {
 				config.Options = map[string]string{}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/berth/sandbox/guest/home"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -55,11 +56,7 @@ func setUp(w *workspace.Workspace, config link.GuestConfig) error {
 	}
 	w.SetEnv(env)
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
-	err = addHomeFile(w, ".gitconfig", fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n", quote(author.Name), quote(author.Email)))
-	for name, content := range config.Agent.HomeFiles {
-		err = errors.Join(err, addHomeFile(w, name, content))
-	}
-	return err
+	return addHomeFile(w, ".gitconfig", fmt.Sprintf("[user]\n\tname = \"%s\"\n\temail = \"%s\"\n", quote(author.Name), quote(author.Email)))
 }
 
 func addHomeFile(w *workspace.Workspace, name, content string) error {
@@ -67,12 +64,5 @@ func addHomeFile(w *workspace.Workspace, name, content string) error {
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	err := os.WriteFile(path, []byte(content), 0o644)
-	for ; err == nil && len(path) >= len(w.Home) && path != "/"; path = filepath.Dir(path) {
-		err = w.Own(path)
-	}
-	return err
+	return home.Write(w, name, []byte(content), 0o644)
 }

@@ -13,6 +13,7 @@ import (
 
 	"example.com/berth/sandbox/guest/edits"
 	"example.com/berth/sandbox/guest/files"
+	"example.com/berth/sandbox/guest/home"
 	"example.com/berth/sandbox/guest/journal"
 	"example.com/berth/sandbox/guest/reader"
 	"example.com/berth/sandbox/guest/tools"
@@ -117,6 +118,10 @@ func (g *guest) routes() *link.Mux {
 	link.Stop.Handle(mux, g.stop)
 	link.Configure.Handle(mux, g.configure)
 	link.StartAgent.Handle(mux, func(ctx context.Context, _ link.None) (schema.AgentOffer, error) { return g.agent.start(ctx) })
+	link.SettleAgent.Handle(mux, g.agent.settle)
+	link.CarryFiles.Handle(mux, func(_ context.Context, files map[string]link.CarriedFile) (link.None, error) {
+		return link.None{}, home.Carry(g.workspace, files)
+	})
 	link.Enqueue.Handle(mux, func(_ context.Context, turn link.Turn) (link.None, error) { return link.None{}, g.queue.add(turn) })
 	link.Cancel.Handle(mux, func(ctx context.Context, id string) (bool, error) { return g.queue.cancel(ctx, id), nil })
 	link.HoldQueue.Handle(mux, g.queue.hold)

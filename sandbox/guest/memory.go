@@ -27,6 +27,10 @@ type facts struct {
 	// because agents cannot load an empty conversation.
 	Conversation string   `json:"conversation,omitempty"`
 	Notes        []string `json:"notes,omitempty"`
+	// Guided names the repositories whose instructions were put in a prompt of the conversation.
+	Guided []string `json:"guided,omitempty"`
+	// Defaults is what the agent had before the user chose otherwise.
+	Defaults map[string]string `json:"defaults,omitempty"`
 }
 
 func loadMemory(path string) *memory {

@@ -2,13 +2,13 @@ package guest
 
 import (
 	"context"
-	"os/exec"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"example.com/berth/sandbox/guest/acp"
+	"example.com/berth/sandbox/guest/home"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -30,7 +30,10 @@ type supervisor struct {
 	// turnstile is a lock that can be given up on. It guards the fields below.
 	turnstile chan struct{}
 	agent     *acp.Agent
-	launched  link.Launch
+	launched  launched
+	chosen    acp.Choices
+	inTurn    bool
+	noticed   []string
 }
 
 func newSupervisor(w *workspace.Workspace, r *recorder, q *questions, m *memory, recap *recap) *supervisor {
@@ -41,7 +44,10 @@ func (s *supervisor) configure(config link.GuestConfig) error {
 	config.Stored = link.Position{}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if reflect.DeepEqual(s.config, &config) {
+	if s.config != nil && s.config.Login.Pinned && !config.Login.Pinned && !config.Login.Unpin {
+		config.Login, config.Disconnected = s.config.Login, false
+	}
+	if config.Login.Unpin = false; reflect.DeepEqual(s.config, &config) {
 		return nil
 	}
 	if err := setUp(s.workspace, config); err != nil {
@@ -51,84 +57,89 @@ func (s *supervisor) configure(config link.GuestConfig) error {
 	return nil
 }
 
-func (s *supervisor) launch() (link.Launch, error) {
+func (s *supervisor) current() (link.GuestConfig, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.config == nil || s.closed {
-		return link.Launch{}, errStopping
+		return link.GuestConfig{}, errStopping
 	}
-	return s.config.Agent, nil
+	return *s.config, nil
 }
 
-// start serves link.StartAgent.
-func (s *supervisor) start(ctx context.Context) (schema.AgentOffer, error) {
-	agent, err := s.ready(ctx, false)
-	if agent == nil {
-		return schema.AgentOffer{}, err
-	}
-	return agent.Offer(), nil
-}
-
-// ready returns the running ACP agent, or nil for the shell agent. Only a turn that is about to start
-// may replace an agent whose launch has changed, since otherwise one may be running.
-func (s *supervisor) ready(ctx context.Context, forTurn bool) (*acp.Agent, error) {
+// alone runs a step with the turnstile held.
+func (s *supervisor) alone(ctx context.Context, step func(link.GuestConfig) error) error {
 	select {
 	case s.turnstile <- struct{}{}:
 		defer func() { <-s.turnstile }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
-	launch, err := s.launch()
-	if err != nil || len(launch.Command) == 0 {
-		return nil, err
+	config, err := s.current()
+	if err != nil || len(config.Agent.Command) == 0 {
+		return err
 	}
-	if s.agent != nil {
-		if s.agent.Alive() && (!forTurn || reflect.DeepEqual(launch, s.launched)) {
-			return s.agent, nil
+	return step(config)
+}
+
+// start serves link.StartAgent.
+func (s *supervisor) start(ctx context.Context) (offer schema.AgentOffer, err error) {
+	err = s.alone(ctx, func(config link.GuestConfig) (err error) {
+		if !s.inTurn {
+			err = s.ready(ctx, config)
 		}
-		s.agent.Close()
-	}
-	conversation := s.memory.read().Conversation
-	s.launched = launch
-	s.agent, err = acp.Start(ctx, acp.Config{
-		Launch: launch, Dir: s.workspace.Root, Conversation: conversation,
-		Command: func(ctx context.Context) *exec.Cmd {
-			cmd := s.workspace.Command(ctx, s.workspace.Root, launch.Command[0], launch.Command[1:]...)
-			cmd.Env = append(cmd.Env, launch.Env...)
-			return cmd
-		},
-		Started: sacrificeFirst,
-		Record: func(ctx context.Context, event schema.Event) {
-			s.recap.add(event)
-			s.recorder.recordOutput(ctx, event)
-		},
-		Ask: s.questions.ask,
-		Commands: func(commands []schema.SlashCommand) {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.commands = commands
-		},
+		if err == nil {
+			offer = s.agent.Offer()
+		}
+		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if conversation != "" && !s.agent.Reloaded() {
-		s.recorder.notice("The agent could not reload its own history, so it gets the transcript with the next prompt.")
-		_ = s.memory.change(func(f *facts) { f.Conversation = "" })
-	}
-	return s.agent, nil
+	return offer, err
+}
+
+// settle serves link.SettleAgent.
+func (s *supervisor) settle(ctx context.Context, _ link.None) (offer *schema.AgentOffer, err error) {
+	err = s.alone(ctx, func(config link.GuestConfig) (err error) {
+		switch {
+		case s.inTurn || s.agent == nil:
+		case config.Disconnected && s.launched.login != "":
+			s.agent.Close()
+			return home.ForgetVolatile()
+		case !config.Disconnected && s.agent.Alive():
+			if err = s.ready(ctx, config); err == nil {
+				offer = new(s.agent.Offer())
+			}
+		}
+		return err
+	})
+	return offer, err
+}
+
+// beginTurn returns the agent, which nothing replaces until endTurn. It is nil for the shell agent.
+func (s *supervisor) beginTurn(ctx context.Context) (agent *acp.Agent, err error) {
+	err = s.alone(ctx, func(config link.GuestConfig) error {
+		err := s.ready(ctx, config)
+		agent, s.inTurn = s.agent, err == nil
+		return err
+	})
+	return agent, err
+}
+
+func (s *supervisor) endTurn() {
+	s.turnstile <- struct{}{}
+	s.inTurn = false
+	<-s.turnstile
 }
 
 func (s *supervisor) runTurn(ctx context.Context, prompt link.Prompt) schema.TurnOutcome {
 	killsBefore := oomKills()
 	var outcome schema.TurnOutcome
-	switch agent, err := s.ready(ctx, true); {
+	switch agent, err := s.beginTurn(ctx); {
 	case err != nil:
 		outcome = failed(schema.CauseAgentError, "%s", schema.Explain(err))
 	case agent == nil:
 		outcome = s.runBash(ctx, prompt.Text)
 	default:
 		outcome = agent.Prompt(ctx, s.preamble(agent, prompt.Text), prompt)
+		s.endTurn()
 	}
 	switch {
 	case oomKills() == killsBefore:
@@ -153,13 +164,20 @@ func (s *supervisor) preamble(agent *acp.Agent, prompt string) string {
 		if briefing := agent.Briefing(); briefing != "" {
 			parts = append(parts, briefing)
 		}
+		known.Guided = nil
+	}
+	guidance, guided := home.Untold(s.workspace, agent.Guidance(), known.Guided)
+	if guidance != "" {
+		parts = append(parts, guidance)
+	}
+	if known.Conversation != agent.Conversation() {
 		if recap := s.recap.text(); recap != "" {
 			parts = append(parts, "Your own history of this conversation was lost. This is its transcript so far:\n<transcript>\n"+recap+"\n</transcript>")
 		}
 	}
 	_ = s.memory.change(func(f *facts) {
 		parts = append(parts, f.Notes...)
-		f.Conversation, f.Notes = agent.Conversation(), nil
+		f.Conversation, f.Notes, f.Guided = agent.Conversation(), nil, guided
 	})
 	return strings.Join(parts, "\n\n")
 }

@@ -58,25 +58,36 @@ type JournalPage struct {
 	Events []schema.Event `json:"events"`
 }
 
-// GuestConfig is what the guest needs in order to run turns. It holds no secret.
+// GuestConfig is what the guest needs in order to run turns. It holds no secret but Login.
 type GuestConfig struct {
 	// Stored is how far servers have stored the journal.
 	Stored    Position          `json:"stored"`
 	Agent     Launch            `json:"agent"`
 	GitAuthor *schema.GitAuthor `json:"gitAuthor,omitempty"`
 	History   HistoryConfig     `json:"history,omitzero"`
+	// Creating makes an option that the agent refuses an error. Later it is a notice, since options come and go with the model.
+	Creating bool `json:"creating,omitempty"`
+	// Disconnected says that the agent lacks its credential, so it is not worth starting.
+	Disconnected bool     `json:"disconnected,omitempty"`
+	Login        BoxLogin `json:"login,omitzero"`
 	// ExtraCAs is PEM.
 	ExtraCAs string      `json:"extraCAs,omitempty"`
 	Access   GuestAccess `json:"access,omitzero"`
 }
 
-// Launch says how to run an agent. A change restarts the agent before its next turn.
+// Launch says how to run an agent. A change to more than Model and Options restarts the agent between turns.
 type Launch struct {
 	// Command is an ACP agent. With none, each prompt runs in a fresh bash.
 	Command []string `json:"command,omitempty"`
 	Env     []string `json:"env,omitempty"`
-	// HomeFiles are written under the agent's home, unless they exist.
+	// HomeFiles are written under the agent's home at every start. A JSON object keeps the other keys that it has there.
 	HomeFiles map[string]string `json:"homeFiles,omitempty"`
+	// Volatile are folders under the agent's home in which it saves its credential. They are kept on a tmpfs.
+	Volatile []string `json:"volatile,omitempty"`
+	Guidance Guidance `json:"guidance,omitzero"`
+	Quirks   Quirks   `json:"quirks,omitzero"`
+	// Notices are for the transcript, once each.
+	Notices []string `json:"notices,omitempty"`
 	// Briefing goes before the first prompt of each conversation.
 	Briefing string `json:"briefing,omitempty"`
 	// SessionMeta is passed to the agent whenever a conversation is opened or reloaded.

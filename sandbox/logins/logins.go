@@ -1,10 +1,12 @@
-// Package logins keeps the credentials of agents. They come only from an explicit connect, and leave only for a gate.
+// Package logins keeps the credentials of agents. They come only from an explicit connect, and leave only for a gate,
+// or for the memory of a box whose agent cannot work through one.
 package logins
 
 import (
 	"cmp"
 	"context"
-	"net/url"
+	"errors"
+	"maps"
 	"strings"
 	"sync"
 
@@ -14,35 +16,41 @@ import (
 	"example.com/berth/schema"
 )
 
-const maxSecret = 16 << 10
-
 // Logins are the stored credentials, and this server's transient ones.
 type Logins struct {
 	home settings.Home
 
 	mu        sync.Mutex
-	transient map[string]credential
+	transient map[string]record
+	// imports are the login files in use, by agent.
+	imports map[string]imported
 }
 
-type credential struct {
-	Kind    string `json:"kind"`
-	Secret  string `json:"secret"`
-	BaseURL string `json:"baseUrl,omitempty"`
+// record is what a connect stores: a secret, or the path of a login file.
+type record struct {
+	Kind     string   `json:"kind,omitempty"`
+	Secret   string   `json:"secret,omitempty"`
+	File     string   `json:"file,omitempty"`
+	Variable string   `json:"variable,omitempty"`
+	Provider string   `json:"provider,omitempty"`
+	BaseURL  string   `json:"baseUrl,omitempty"`
+	Models   []string `json:"models,omitempty"`
 }
 
 // New reads nothing yet.
-func New(home settings.Home) *Logins { return &Logins{home: home, transient: map[string]credential{}} }
+func New(home settings.Home) *Logins {
+	return &Logins{home: home, transient: map[string]record{}, imports: map[string]imported{}}
+}
 
 func secretName(agent agents.Agent) string { return "agent/" + agent.ID }
 
 // NotConnected is the error for an agent that lacks its credential.
 func NotConnected(agent agents.Agent) error {
-	return schema.Errorf(schema.KindAgentNotConnected, "%s is not connected", agent.Name).
-		WithHint("Give it an API key or a subscription token with `berth connect %s`.", agent.ID)
+	return schema.Errorf(schema.KindAgentNotConnected, "%s is not connected", agent.Name).WithHint("Connect it with `berth connect %s`.", agent.ID)
 }
 
 func needsNone(agent agents.Agent) error {
-	return schema.Errorf(schema.KindInvalidParams, "the agent %q takes no credential", agent.ID)
+	return invalid("the agent %q takes no credential", agent.ID)
 }
 
 // Connect checks the form of a credential and keeps it.
@@ -50,48 +58,26 @@ func (l *Logins) Connect(ctx context.Context, agent agents.Agent, params schema.
 	if agent.Login == nil {
 		return needsNone(agent)
 	}
-	login, err := parse(params)
+	if params.Transient && params.BaseURL == "" {
+		stored, _, err := l.record(agent, false)
+		if err != nil {
+			return err
+		}
+		if provider, _ := agent.Login.Provider(stored.Provider); params.Provider == "" || params.Provider == provider.ID {
+			params.Provider, params.BaseURL, params.Models = stored.Provider, stored.BaseURL, cmp.Or(params.Models, strings.Join(stored.Models, ","))
+		}
+	}
+	login, err := parse(agent, params)
 	if err != nil {
 		return err
 	}
-	if prefix := agent.Login.TokenPrefix; prefix != "" && strings.HasPrefix(login.Secret, prefix) {
-		login.Kind = agents.Token
+	if !params.Transient {
+		return l.store(ctx, agent, login)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if params.Transient {
-		var stored credential
-		if _, err := l.home.Secret(secretName(agent), &stored); err != nil {
-			return err
-		}
-		login.BaseURL = cmp.Or(login.BaseURL, stored.BaseURL)
-		l.transient[agent.ID] = login
-		return nil
-	}
-	delete(l.transient, agent.ID)
-	return l.home.SetSecret(ctx, secretName(agent), login)
-}
-
-// parse never quotes what it refuses, which may be a secret in the wrong field.
-func parse(params schema.ConnectParams) (credential, error) {
-	tidy := func(pasted string) string { return strings.TrimSpace(strings.TrimPrefix(pasted, "\ufeff")) }
-	login := credential{Kind: agents.APIKey, Secret: tidy(params.APIKey), BaseURL: tidy(params.BaseURL)}
-	if token := tidy(params.Token); (token == "") == (login.Secret == "") {
-		return login, schema.Errorf(schema.KindInvalidParams, `give either "apiKey" or "token"`)
-	} else if token != "" {
-		login.Kind, login.Secret = agents.Token, token
-	}
-	if len(login.Secret) > maxSecret || strings.ContainsFunc(login.Secret, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return login, schema.Errorf(schema.KindInvalidParams, "the credential has a space, a line break or a character that no key has, or is over 16 KiB").
-			WithHint("Copy it again, as one line.")
-	}
-	if login.BaseURL != "" {
-		base, err := url.Parse(login.BaseURL)
-		if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Hostname() == "" || base.User != nil {
-			return login, schema.Errorf(schema.KindInvalidParams, `"baseUrl" must be an http:// or https:// address without a password`)
-		}
-	}
-	return login, nil
+	l.transient[agent.ID] = login
+	return nil
 }
 
 // Disconnect forgets a credential.
@@ -99,10 +85,15 @@ func (l *Logins) Disconnect(ctx context.Context, agent agents.Agent) error {
 	if agent.Login == nil {
 		return needsNone(agent)
 	}
+	return l.store(ctx, agent, nil)
+}
+
+func (l *Logins) store(ctx context.Context, agent agents.Agent, login any) error {
 	l.mu.Lock()
-	defer l.mu.Unlock()
 	delete(l.transient, agent.ID)
-	return l.home.SetSecret(ctx, secretName(agent), nil)
+	delete(l.imports, agent.ID)
+	l.mu.Unlock()
+	return l.home.SetSecret(ctx, secretName(agent), login)
 }
 
 // HasTransient reports whether this server was given a transient credential.
@@ -112,29 +103,61 @@ func (l *Logins) HasTransient() bool {
 	return len(l.transient) > 0
 }
 
-// Connected reports whether an agent has a credential or needs none.
-func (l *Logins) Connected(agent agents.Agent) (bool, error) {
-	route, err := l.Route(agent, true)
-	return agent.Login == nil || route != nil, err
+// record has neither a secret nor a file if the agent is not connected.
+func (l *Logins) record(agent agents.Agent, allowTransient bool) (login record, transient bool, err error) {
+	l.mu.Lock()
+	lent, transient := l.transient[agent.ID]
+	l.mu.Unlock()
+	if transient && allowTransient {
+		return lent, true, nil
+	}
+	if _, err = l.home.Secret(secretName(agent), &login); errors.Is(err, settings.ErrKeychain) {
+		err = schema.Errorf(schema.KindAgentNotConnected, "%s is not connected: %w", agent.Name, err).WithHint("%s", schema.DataOf(err).Hint)
+	}
+	return login, false, err
 }
 
-// Route is the gate's way to the agent's provider, or nil if there is no credential.
-// A transient credential comes first if it is allowed, as a pinned route.
-func (l *Logins) Route(agent agents.Agent, allowTransient bool) (*link.Route, error) {
+// Access is how one agent's session gets to its provider: by a route, or with a login in the box.
+type Access struct {
+	Route *link.Route
+	InBox link.BoxLogin
+}
+
+// Access fails as agentNotConnected, with the reason, if there is no credential that can be used now.
+// A transient credential comes first if it is allowed, and is pinned.
+func (l *Logins) Access(agent agents.Agent, allowTransient bool) (Access, error) {
 	if agent.Login == nil {
-		return nil, nil
+		return Access{}, nil
 	}
-	l.mu.Lock()
-	login, transient := l.transient[agent.ID]
-	l.mu.Unlock()
-	if transient = transient && allowTransient; !transient {
-		login = credential{}
-		if stored, err := l.home.Secret(secretName(agent), &login); !stored {
-			return nil, err
-		}
+	login, transient, err := l.record(agent, allowTransient)
+	credential := agents.Credential{Account: agents.Account{Kind: login.Kind}, Secret: login.Secret}
+	switch {
+	case err != nil:
+	case login.File != "":
+		credential, err = l.reread(agent, login)
+	case login.Secret == "":
+		err = NotConnected(agent)
 	}
-	return &link.Route{
-		Upstream: cmp.Or(login.BaseURL, agent.Login.BaseURL), Headers: agent.Login.Headers(login.Kind, login.Secret),
-		Label: login.Kind, Pinned: transient,
-	}, nil
+	if err != nil {
+		return Access{}, err
+	}
+	if agent.Login.InBox != nil {
+		return Access{InBox: link.BoxLogin{Env: agent.Login.InBox[credential.Kind] + "=" + credential.Secret, Pinned: transient}}, nil
+	}
+	provider, _ := agent.Login.Provider(login.Provider)
+	headers := map[string]string{"Authorization": "Bearer " + credential.Secret}
+	if credential.Kind == agents.APIKey && provider.KeyHeader != "" {
+		headers = map[string]string{provider.KeyHeader: credential.Secret}
+	}
+	maps.Copy(headers, credential.Headers)
+	return Access{Route: &link.Route{
+		Upstream: cmp.Or(login.BaseURL, credential.BaseURL, provider.BaseURL), Headers: headers, Pinned: transient,
+		Label: agents.Account{Kind: credential.Kind, Provider: provider.ID, Models: login.Models}.Label(),
+	}}, nil
+}
+
+// Connected reports whether an agent has a credential that it can use, or needs none. If not, the error says why.
+func (l *Logins) Connected(agent agents.Agent) (bool, error) {
+	_, err := l.Access(agent, true)
+	return err == nil, err
 }

@@ -17,7 +17,7 @@ type Runtime interface {
 	Probe(ctx context.Context) schema.Environment
 	// Address says where boxes are made, so that one made elsewhere is not mistaken for lost.
 	Address() string
-	// ToolDir is where a box finds an installed package's node_modules.
+	// ToolDir is where a box finds an installed package.
 	ToolDir(tool Package) string
 	// Prepare builds and installs what Create would, and returns the image's name.
 	Prepare(ctx context.Context, tool Package) (image string, err error)
@@ -55,13 +55,6 @@ type Spec struct {
 	Tool      Package
 	// DirectNetwork gives the box a network of its own, besides the gate. A runtime that cannot must refuse.
 	DirectNetwork bool
-}
-
-// Package is an npm package that provides an agent. The zero Package is none.
-type Package struct {
-	// Title is for people.
-	Title         string
-	Name, Version string
 }
 
 // State is what is left of a box.

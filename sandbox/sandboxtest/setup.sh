@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Makes sure that an engine runs and holds the default image, then prints the exports that berth needs.
-# Everything else goes to stderr. Usage: setup.sh PATH_TO_BERTH [FLAGS_OF_BERTH_PREPARE]
+# Everything else goes to stderr. Usage: setup.sh PATH_TO_BERTH [AGENT_TO_INSTALL...]
 set -euo pipefail
 exec 3>&1 1>&2
 
@@ -96,7 +96,10 @@ case ${BERTH_IMAGE:-} in berth-box:*) unset BERTH_IMAGE ;; esac
 # The user's own state directory is none of the set-up's business.
 state=$(mktemp -d)
 trap 'rm -rf "$state"' EXIT
-BERTH_IMAGE=$(BERTH_HOME=$state "$berth" prepare "${@:2}" 4>&-)
+BERTH_IMAGE=$(BERTH_HOME=$state "$berth" prepare 4>&-)
+if [ $# -gt 1 ]; then
+  printf '%s\n' "${@:2}" | BERTH_HOME=$state xargs -P 4 -n 1 "$berth" prepare --agent >/dev/null 4>&-
+fi
 
 for name in DOCKER_HOST BERTH_IMAGE BERTH_BASE_IMAGE BERTH_GO_IMAGE BERTH_BUILD_NETWORK; do
   if [ -n "${!name:-}" ]; then printf 'export %s=%q\n' "$name" "${!name}" >&3; fi

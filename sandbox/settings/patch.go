@@ -35,7 +35,11 @@ func (h Home) UpdateSettings(ctx context.Context, patch map[string]any) (schema.
 
 // Patched applies a JSON merge patch to a copy of the settings, and stores nothing.
 func Patched(settings schema.Settings, patch map[string]any) (schema.Settings, error) {
-	text, err := json.Marshal(settings)
+	// Empty instructions are written out, or the default ones would come back.
+	text, err := json.Marshal(struct {
+		schema.Settings
+		Instructions string `json:"instructions"`
+	}{settings, settings.Instructions})
 	if err != nil {
 		return settings, err
 	}

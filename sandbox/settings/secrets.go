@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,13 +20,29 @@ func (h Home) Secret(name string, into any) (bool, error) {
 	if err != nil || secrets[name] == nil {
 		return false, err
 	}
-	if json.Unmarshal(secrets[name], into) != nil {
+	value, err := fromKeychain(secrets[name])
+	if value == nil {
+		// Another server may have replaced the item since the file was read.
+		if again, _ := h.readSecrets(); err == nil && !bytes.Equal(again[name], secrets[name]) {
+			return h.Secret(name, into)
+		}
+		return false, err
+	}
+	if json.Unmarshal(value, into) != nil {
 		return false, h.damagedSecrets()
 	}
 	return true, nil
 }
 
-// SetSecret stores a value, in a file that only the user can read. nil removes it.
+// SecretPlace says, for people, where a secret is kept.
+func (h Home) SecretPlace(name string) string {
+	if secrets, _ := h.readSecrets(); accountIn(secrets[name]) != "" {
+		return "the keychain"
+	}
+	return h.Path(secretsFile)
+}
+
+// SetSecret stores a value in the keychain, or else in a file that only the user can read. nil removes it.
 func (h Home) SetSecret(ctx context.Context, name string, value any) error {
 	unlock, err := h.Locks().Lock(ctx, secretsFile)
 	if err != nil {
@@ -36,16 +53,28 @@ func (h Home) SetSecret(ctx context.Context, name string, value any) error {
 	if err != nil || (value == nil && secrets[name] == nil) {
 		return err
 	}
+	old := secrets[name]
 	if value == nil {
 		delete(secrets, name)
-	} else if secrets[name], err = json.Marshal(value); err != nil {
-		return err
+	} else if secrets[name], err = json.Marshal(value); err == nil {
+		secrets[name], err = h.toKeychain(name, secrets[name])
 	}
-	data, err := json.Marshal(secrets)
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(h.Path(secretsFile), data)
+	data, err := json.Marshal(secrets)
+	if err == nil {
+		err = atomicfile.Write(h.Path(secretsFile), data)
+	}
+	if err != nil {
+		_ = dropFromKeychain(secrets[name])
+		return err
+	}
+	// The old item goes last, so that a server that is killed leaves one whole credential.
+	if err := dropFromKeychain(old); value == nil {
+		return err
+	}
+	return nil
 }
 
 func (h Home) readSecrets() (map[string]json.RawMessage, error) {

@@ -70,6 +70,8 @@ func standard(document hujson.Value) []byte {
 }
 
 func interpret(document hujson.Value) (settings schema.Settings, err error) {
+	// Set first, since the user's may be empty.
+	settings.Instructions = defaultInstructions
 	if err := schema.Decode(standard(document), &settings); err != nil {
 		return settings, err
 	}
@@ -79,6 +81,9 @@ func interpret(document hujson.Value) (settings schema.Settings, err error) {
 
 // WithDefaults fills in what is not set.
 func WithDefaults(settings schema.Settings) schema.Settings {
+	if len(settings.ClaudeModels) == 0 {
+		settings.ClaudeModels = []string{"opus", "sonnet", "haiku", "fable"}
+	}
 	limits := &settings.Limits
 	*limits = schema.Limits{CPUs: cmp.Or(limits.CPUs, 2), MemoryMB: cmp.Or(limits.MemoryMB, 4096), Processes: cmp.Or(limits.Processes, 4096)}
 	settings.Network.Policy = cmp.Or(settings.Network.Policy, schema.NetworkPublic)
@@ -105,7 +110,7 @@ func validate(settings schema.Settings) error {
 			return fmt.Errorf(`"agents.%s.command" must name a program`, id)
 		}
 	}
-	return cmp.Or(validateAccess(settings), validateHistory(settings), CheckAuthor(settings.GitAuthor))
+	return cmp.Or(checkAgents(settings), validateAccess(settings), validateHistory(settings), CheckAuthor(settings.GitAuthor))
 }
 
 // CheckAuthor refuses an author that git would refuse or alter. nil is none.

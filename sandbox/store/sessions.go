@@ -51,6 +51,10 @@ type Config struct {
 	Engine  string            `json:"engine"`
 	Model   string            `json:"model,omitempty"`
 	Options map[string]string `json:"options,omitempty"`
+	// AgentVersion is the one that the box last started with.
+	AgentVersion string `json:"agentVersion,omitempty"`
+	// Offer is what this session's agent last reported. Its options depend on its model.
+	Offer schema.AgentOffer `json:"offer,omitzero"`
 	// Settings are the session's own copy, with the defaults filled in.
 	schema.Settings `json:"settings"`
 	// ClosedRoots are the places in the box that the user does not want to browse.

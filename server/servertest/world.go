@@ -52,7 +52,7 @@ func NewWorld(t testing.TB) *World {
 			w.Env = append(w.Env, name+"="+value)
 		}
 	}
-	w.Env = append(w.Env, "HOME="+w.Home, "BERTH_HOME="+w.State, "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1",
+	w.Env = append(w.Env, "HOME="+w.Home, "BERTH_HOME="+w.State, "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1", "BERTH_KEYCHAIN=off",
 		"GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	w.Write(w.Home, map[string]string{".gitconfig": "[user]\nname = Test\nemail = test@example.com\n[gc]\nauto = 0\n"})
 	t.Cleanup(w.close)

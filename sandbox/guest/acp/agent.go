@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,6 +56,8 @@ type Agent struct {
 	conversation sdk.SessionId
 	reloaded     bool
 	takesImages  bool
+	// hasSet marks the options that Choose has changed in this process.
+	hasSet map[string]bool
 
 	mu sync.Mutex
 	// live is false while a reloaded conversation is replayed, which the transcript has already.
@@ -62,7 +66,13 @@ type Agent struct {
 	turn    context.Context
 	asking  int
 	tools   map[string]schema.ToolCall
-	options []sdk.SessionConfigOption
+	options []option
+	// printed is the end of what each running command has written, where that comes in pieces.
+	printed map[string]string
+	// said is the turn's last piece of text, and marked says that the agent has flagged the turn as failed.
+	said   string
+	marked bool
+	todos  []todo
 }
 
 // Start runs the agent and opens or reloads its conversation.
@@ -72,7 +82,7 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 		return nil, schema.Errorf(schema.KindAgentFailed, "the agent could not start: %w", err).
 			WithHint("Check that the box's image has the agent's command.")
 	}
-	a := &Agent{config: config, process: p, tools: map[string]schema.ToolCall{}}
+	a := &Agent{config: config, process: p, tools: map[string]schema.ToolCall{}, printed: map[string]string{}, hasSet: map[string]bool{}}
 	a.conn = jsonrpc2.NewConn(context.Background(), p, handler{a}, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	patience, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
@@ -86,8 +96,6 @@ func Start(ctx context.Context, config Config) (*Agent, error) {
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case schema.IsKind(err, schema.KindInvalidParams):
-		return nil, err
 	case patience.Err() != nil:
 		return nil, schema.Errorf(schema.KindAgentFailed, "the agent did not answer within %v", startPatience).
 			WithHint("Check that its command speaks ACP on standard input and output.")
@@ -119,24 +127,28 @@ func (a *Agent) open(ctx context.Context) error {
 		}
 	}
 	servers := mcpServers(a.config.Launch.MCPServers)
-	var opened sdk.LoadSessionResponse
+	var opened opening
 	if a.conversation = sdk.SessionId(a.config.Conversation); a.conversation != "" && hello.AgentCapabilities.LoadSession {
 		err := a.conn.Call(ctx, sdk.AgentMethodSessionLoad,
 			sdk.LoadSessionRequest{SessionId: a.conversation, Cwd: a.config.Dir, McpServers: servers, Meta: meta}, &opened)
 		a.reloaded = err == nil
 	}
 	if !a.reloaded {
-		var created sdk.NewSessionResponse
-		err := a.conn.Call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: a.config.Dir, McpServers: servers, Meta: meta}, &created)
+		for retries := a.config.Launch.Quirks.OpenRetries; ; retries-- {
+			err = a.conn.Call(ctx, sdk.AgentMethodSessionNew, sdk.NewSessionRequest{Cwd: a.config.Dir, McpServers: servers, Meta: meta}, &opened)
+			if _, refused := errors.AsType[*jsonrpc2.Error](err); !refused || retries <= 0 {
+				break
+			}
+		}
 		if err != nil {
 			return err
 		}
-		a.conversation, opened.Modes, opened.ConfigOptions = created.SessionId, created.Modes, created.ConfigOptions
+		a.conversation = opened.SessionID
 	}
 	a.mu.Lock()
-	a.live, a.options = true, opened.ConfigOptions
+	a.live, a.options = true, opened.options()
 	a.mu.Unlock()
-	return a.applyChoices(ctx, opened.Modes)
+	return a.enterMode(ctx, opened.Modes)
 }
 
 // Conversation is the agent's own id for the conversation.
@@ -144,6 +156,9 @@ func (a *Agent) Conversation() string { return string(a.conversation) }
 
 // Reloaded reports whether the agent has the history of the conversation that it was asked to reload.
 func (a *Agent) Reloaded() bool { return a.reloaded }
+
+// Guidance is that of the launch.
+func (a *Agent) Guidance() link.Guidance { return a.config.Launch.Guidance }
 
 // Briefing is that of the launch.
 func (a *Agent) Briefing() string { return a.config.Launch.Briefing }
@@ -170,7 +185,7 @@ func (a *Agent) Close() {
 func (a *Agent) Prompt(ctx context.Context, preamble string, prompt link.Prompt) schema.TurnOutcome {
 	turn, endTurn := context.WithCancel(ctx)
 	a.mu.Lock()
-	a.turn = turn
+	a.turn, a.said, a.marked = turn, "", false
 	a.mu.Unlock()
 	defer a.finishTurn(turn, endTurn)
 
@@ -186,6 +201,12 @@ func (a *Agent) Prompt(ctx context.Context, preamble string, prompt link.Prompt)
 	close(answered)
 	if err != nil {
 		return a.failure(err)
+	}
+	if ctx.Err() != nil && a.config.Launch.Quirks.CancelLeavesCommands && a.hasUnfinishedTools() {
+		a.process.end(0)
+	}
+	if outcome, failed := a.markedFailure(); failed {
+		return outcome
 	}
 	if usage := response.Usage; usage != nil {
 		a.config.Record(turn, schema.Event{Kind: schema.EventUsage, Usage: &schema.Usage{InputTokens: usage.InputTokens, OutputTokens: usage.OutputTokens}})
@@ -225,15 +246,25 @@ func (a *Agent) cancel(sent, answered <-chan struct{}) {
 	}
 }
 
+func isUnfinished(call schema.ToolCall) bool {
+	return call.Status == schema.StepPending || call.Status == schema.StepRunning
+}
+
+func (a *Agent) hasUnfinishedTools() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(a.tools)), isUnfinished)
+}
+
 // finishTurn withdraws open questions, and fails the tool calls that the agent left unfinished.
 func (a *Agent) finishTurn(turn context.Context, endTurn func()) {
 	endTurn()
 	a.mu.Lock()
 	unfinished := a.tools
-	a.turn, a.tools = nil, map[string]schema.ToolCall{}
+	a.turn, a.tools, a.printed = nil, map[string]schema.ToolCall{}, map[string]string{}
 	a.mu.Unlock()
 	for _, call := range unfinished {
-		if call.Status == schema.StepPending || call.Status == schema.StepRunning {
+		if isUnfinished(call) {
 			call.Status = schema.StepFailed
 			a.config.Record(turn, schema.Event{Kind: schema.EventTool, Tool: &call})
 		}

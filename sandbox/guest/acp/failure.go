@@ -13,6 +13,7 @@ import (
 // errorData is what agents are known to put in an error's data.
 type errorData struct {
 	ErrorKind string `json:"errorKind"`
+	ErrorName string `json:"errorName"`
 	Details   string `json:"details"`
 }
 
@@ -34,11 +35,16 @@ func describe(err error) string {
 	return clip(refusal.Message, stderrKept)
 }
 
+func outcome(cause schema.Cause, text string) schema.TurnOutcome {
+	return schema.TurnOutcome{StopReason: schema.StopError, Cause: cause, Text: text}
+}
+
+func rateLimit(said string) schema.TurnOutcome {
+	return outcome(schema.CauseRateLimit, "The provider's rate limit was reached: "+said+"\nWait, then send the prompt again.")
+}
+
 // failure names the cause of a prompt that got no proper reply.
 func (a *Agent) failure(err error) schema.TurnOutcome {
-	outcome := func(cause schema.Cause, text string) schema.TurnOutcome {
-		return schema.TurnOutcome{StopReason: schema.StopError, Cause: cause, Text: text}
-	}
 	refusal, answered := errors.AsType[*jsonrpc2.Error](err)
 	if answered {
 		switch kind := dataOf(refusal).ErrorKind; {
@@ -46,8 +52,8 @@ func (a *Agent) failure(err error) schema.TurnOutcome {
 			return outcome(schema.CauseAuthentication, "The provider rejected the credential (authentication failed): "+describe(err)+
 				"\nConnect the agent again with `berth connect`, then send the prompt again.")
 		case refusal.Code == http.StatusTooManyRequests || kind == "rate_limit":
-			return outcome(schema.CauseRateLimit, "The provider's rate limit was reached: "+describe(err)+"\nWait, then send the prompt again.")
-		case kind != "":
+			return rateLimit(describe(err))
+		case kind != "" || dataOf(refusal).ErrorName != "" || (refusal.Code >= http.StatusBadRequest && refusal.Code < 600):
 			return outcome(schema.CauseAgentError, "The agent failed: "+describe(err))
 		}
 	}

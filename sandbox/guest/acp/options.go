@@ -1,114 +1,112 @@
 package acp
 
 import (
-	"context"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"example.com/berth/schema"
 )
 
-func isModel(option *sdk.SessionConfigOptionSelect) bool {
-	return option.Id == "model" || (option.Category != nil && *option.Category == "model")
+// modelKey stands for the model's option, whatever the agent calls it.
+const modelKey = ""
+
+const maxChoices = 1000
+
+// option is the model or another setting. Without a capability that Berth does not claim, switches come as lists too.
+type option struct {
+	schema.AgentOption
+	key, current string
+	// byModelsField marks a model that came in the older "models" field, and is set by a method of its own.
+	byModelsField bool
 }
 
-// applyChoices sets mode, model and options at every start: agents come back with what they last used, not what was chosen.
-func (a *Agent) applyChoices(ctx context.Context, modes *sdk.SessionModeState) error {
-	launch := a.config.Launch
-	if launch.Mode != "" && modes != nil && string(modes.CurrentModeId) != launch.Mode {
-		request := sdk.SetSessionModeRequest{SessionId: a.conversation, ModeId: sdk.SessionModeId(launch.Mode)}
-		if err := a.conn.Call(ctx, sdk.AgentMethodSessionSetMode, request, nil); err != nil {
-			return err
-		}
+// opening is the answer to session/new or session/load. The SDK's has no "models".
+type opening struct {
+	SessionID     sdk.SessionId `json:"sessionId"`
+	Modes         *sdk.SessionModeState
+	ConfigOptions []sdk.SessionConfigOption
+	Models        struct {
+		CurrentModelID  string
+		AvailableModels []struct{ ModelID, Name, Description string }
 	}
-	// The model goes first, since options come and go with it.
-	if launch.Model != "" {
-		if err := a.choose(ctx, "model", launch.Model, isModel); err != nil {
-			return err
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(launch.Options)) {
-		named := func(option *sdk.SessionConfigOptionSelect) bool { return string(option.Id) == id }
-		if err := a.choose(ctx, id, launch.Options[id], named); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-func (a *Agent) choose(ctx context.Context, name, value string, matches func(*sdk.SessionConfigOptionSelect) bool) error {
-	offered := a.selects()
-	i := slices.IndexFunc(offered, matches)
-	if i < 0 {
-		var ids []string
-		for _, option := range offered {
-			ids = append(ids, string(option.Id))
-		}
-		return schema.Errorf(schema.KindInvalidParams, "the agent has no option %q; it has %q", name, ids)
+func (o opening) options() []option {
+	options := convert(o.ConfigOptions)
+	if len(o.Models.AvailableModels) == 0 || slices.ContainsFunc(options, func(known option) bool { return known.key == modelKey }) {
+		return options
 	}
-	var changed sdk.SetSessionConfigOptionResponse
-	err := a.conn.Call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionRequest{
-		ValueId: &sdk.SetSessionConfigOptionValueId{SessionId: a.conversation, ConfigId: offered[i].Id, Value: sdk.SessionConfigValueId(value)},
-	}, &changed)
-	if err != nil && a.Alive() && ctx.Err() == nil {
-		var values []string
-		for _, choice := range choices(offered[i]) {
-			values = append(values, choice.Value)
-		}
-		return schema.Errorf(schema.KindInvalidParams, "the agent refused %s %q: %s", name, value, describe(err)).
-			WithHint("It offers %s.", strings.Join(values, ", "))
+	model := option{current: o.Models.CurrentModelID, byModelsField: true}
+	for _, offered := range first(o.Models.AvailableModels, maxChoices) {
+		model.Choices = append(model.Choices, choice(offered.ModelID, offered.Name, offered.Description, ""))
 	}
-	if err != nil {
-		return fmt.Errorf("choosing %s: %w", name, err)
-	}
-	a.setOptions(changed.ConfigOptions)
-	return nil
+	return append(options, model)
 }
 
-func (a *Agent) setOptions(options []sdk.SessionConfigOption) {
+func convert(reported []sdk.SessionConfigOption) (options []option) {
+	for _, each := range first(reported, maxItems) {
+		list := each.Select
+		if list == nil {
+			continue
+		}
+		converted := option{key: string(list.Id), current: string(list.CurrentValue), AgentOption: schema.AgentOption{
+			ID: clip(string(list.Id), maxLabel), Name: clip(list.Name, maxLabel), Description: clip(orEmpty(list.Description), maxLabel),
+		}}
+		if list.Id == "model" || orEmpty(list.Category) == "model" {
+			converted.key = modelKey
+		}
+		for _, group := range append(slices.Clip(orEmpty(list.Options.Grouped)), sdk.SessionConfigSelectGroup{Options: orEmpty(list.Options.Ungrouped)}) {
+			for _, offered := range first(group.Options, maxChoices-len(converted.Choices)) {
+				converted.Choices = append(converted.Choices, choice(string(offered.Value), offered.Name, orEmpty(offered.Description), group.Name))
+			}
+		}
+		options = append(options, converted)
+	}
+	return options
+}
+
+func choice(value, name, description, group string) schema.Choice {
+	return schema.Choice{Value: clip(value, maxLabel), Name: clip(name, maxLabel), Description: clip(description, maxLabel), Group: clip(group, maxLabel)}
+}
+
+// setOptions replaces the whole list, since options come and go with the model.
+func (a *Agent) setOptions(reported []sdk.SessionConfigOption) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.options = options
+	a.options = append(convert(reported), slices.DeleteFunc(slices.Clone(a.options), func(o option) bool { return !o.byModelsField })...)
 }
 
-// selects are all the options: without a capability that Berth does not claim, switches come as selects too.
-func (a *Agent) selects() (selects []*sdk.SessionConfigOptionSelect) {
+func (a *Agent) option(key string) (option, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, option := range a.options {
-		if option.Select != nil {
-			selects = append(selects, option.Select)
-		}
+	if i := slices.IndexFunc(a.options, func(o option) bool { return o.key == key }); i >= 0 {
+		return a.options[i], true
 	}
-	return selects
+	return option{}, false
+}
+
+// noteValue records a value that the agent has accepted without sending its options anew.
+func (a *Agent) noteValue(key, value string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if i := slices.IndexFunc(a.options, func(o option) bool { return o.key == key }); i >= 0 {
+		a.options[i].current = value
+	}
 }
 
 // Offer is the agent's models and options.
 func (a *Agent) Offer() (offer schema.AgentOffer) {
-	for _, option := range a.selects() {
-		if isModel(option) {
-			offer.Models = choices(option)
-			continue
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, option := range a.options {
+		if option.key == modelKey {
+			offer.Models = option.Choices
+		} else {
+			offer.Options = append(offer.Options, option.AgentOption)
 		}
-		offer.Options = append(offer.Options, schema.AgentOption{
-			ID: string(option.Id), Name: option.Name, Description: orEmpty(option.Description), Choices: choices(option),
-		})
 	}
 	return offer
-}
-
-func choices(option *sdk.SessionConfigOptionSelect) (all []schema.Choice) {
-	groups := orEmpty(option.Options.Grouped)
-	for _, group := range append(slices.Clip(groups), sdk.SessionConfigSelectGroup{Options: orEmpty(option.Options.Ungrouped)}) {
-		for _, choice := range group.Options {
-			all = append(all, schema.Choice{Value: string(choice.Value), Name: choice.Name, Description: orEmpty(choice.Description), Group: group.Name})
-		}
-	}
-	return all
 }
 
 func orEmpty[T any](pointer *T) (value T) {

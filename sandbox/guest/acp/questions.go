@@ -35,6 +35,13 @@ func (a *Agent) serve(method string, params json.RawMessage) (result any, _ *jso
 		if err = json.Unmarshal(params, &request); err == nil {
 			result = a.fillIn(request)
 		}
+	case cursorQuestion:
+		result, err = a.askCursorsQuestion(params)
+	case cursorPlan:
+		result, err = a.approveCursorsPlan(params)
+	case cursorTodos:
+		a.updateTodos(params)
+		result = struct{}{}
 	default:
 		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "Method not found"}
 	}

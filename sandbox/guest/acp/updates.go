@@ -32,7 +32,9 @@ func (h handler) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 	if request.Notif {
 		var notification sdk.SessionNotification
 		if request.Method == sdk.ClientMethodSessionUpdate && json.Unmarshal(params, &notification) == nil {
-			h.update(notification.Update)
+			h.update(notification.Update, extrasIn(params))
+		} else if request.Method == cursorTodos {
+			h.updateTodos(params)
 		}
 		return
 	}
@@ -46,7 +48,7 @@ func (h handler) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 	}()
 }
 
-func (a *Agent) update(update sdk.SessionUpdate) {
+func (a *Agent) update(update sdk.SessionUpdate, extras json.RawMessage) {
 	if update.ConfigOptionUpdate != nil {
 		a.setOptions(update.ConfigOptionUpdate.ConfigOptions)
 		return
@@ -58,7 +60,8 @@ func (a *Agent) update(update sdk.SessionUpdate) {
 	a.mu.Lock()
 	var event schema.Event
 	if a.live {
-		event = a.translate(update)
+		event = a.translate(update, extras)
+		a.watchForFailure(event, extras)
 	}
 	ctx := cmp.Or(a.turn, a.process.alive)
 	a.mu.Unlock()
@@ -78,7 +81,7 @@ func slashCommands(offered []sdk.AvailableCommand) (commands []schema.SlashComma
 }
 
 // translate returns the zero Event for an update that the transcript has no use for. The lock is held.
-func (a *Agent) translate(update sdk.SessionUpdate) schema.Event {
+func (a *Agent) translate(update sdk.SessionUpdate, extras json.RawMessage) schema.Event {
 	switch {
 	case update.AgentMessageChunk != nil:
 		return schema.Event{Kind: schema.EventText, Text: blockText(update.AgentMessageChunk.Content)}
@@ -86,13 +89,13 @@ func (a *Agent) translate(update sdk.SessionUpdate) schema.Event {
 		return schema.Event{Kind: schema.EventThought, Text: blockText(update.AgentThoughtChunk.Content)}
 	case update.ToolCall != nil:
 		call := update.ToolCall
-		return a.toolEvent(toolPatch{call.ToolCallId, call.Title, call.Kind, call.Status, call.RawInput, call.RawOutput, call.Content, call.Locations})
+		return a.toolEvent(toolPatch{call.ToolCallId, call.Title, call.Kind, call.Status, call.RawInput, call.RawOutput, call.Content, call.Locations}, extras)
 	case update.ToolCallUpdate != nil:
 		call := update.ToolCallUpdate
 		return a.toolEvent(toolPatch{
 			call.ToolCallId, orEmpty(call.Title.Ptr()), orEmpty(call.Kind.Ptr()), orEmpty(call.Status.Ptr()),
 			orEmpty(call.RawInput.Ptr()), orEmpty(call.RawOutput.Ptr()), orEmpty(call.Content.Ptr()), orEmpty(call.Locations.Ptr()),
-		})
+		}, extras)
 	case update.Plan != nil:
 		event := schema.Event{Kind: schema.EventPlan}
 		for _, entry := range first(update.Plan.Entries, maxItems) {
@@ -122,7 +125,7 @@ type toolPatch struct {
 	locations     []sdk.ToolCallLocation
 }
 
-func (a *Agent) toolEvent(patch toolPatch) schema.Event {
+func (a *Agent) toolEvent(patch toolPatch, extras json.RawMessage) schema.Event {
 	id := clip(string(patch.id), maxLabel)
 	known := a.tools[id]
 	call := schema.ToolCall{
@@ -135,7 +138,7 @@ func (a *Agent) toolEvent(patch toolPatch) schema.Event {
 	if input := string(patch.input); input != "{}" && input != "null" {
 		call.Input = clip(input, maxInput)
 	}
-	output := contentText(patch.content)
+	output := cmp.Or(a.terminalOutput(call, extras), contentText(patch.content))
 	if output == "" && json.Unmarshal(patch.output, &output) != nil {
 		output = string(patch.output)
 	}

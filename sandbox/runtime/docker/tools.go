@@ -30,6 +30,11 @@ trap 'exit 1' TERM
 chmod 755 "$work"
 mv -T "$work" "$target" 2>/dev/null || test -d "$target"`
 
+// trustScript runs its arguments with the host's proxy and extra CAs.
+const trustScript = `cat /etc/ssl/certs/ca-certificates.crt /tmp/extra-ca.pem >/tmp/all-ca.pem
+. /tmp/proxy.sh
+NODE_EXTRA_CA_CERTS=/tmp/all-ca.pem CURL_CA_BUNDLE=/tmp/all-ca.pem exec "$@"`
+
 // ToolDir implements runtime.Runtime.
 func (*Runtime) ToolDir(tool runtime.Package) string {
 	return path.Join(toolsDir, "agents", path.Base(tool.Name)+"@"+tool.Version)
@@ -85,12 +90,12 @@ func (r *Runtime) installPackage(ctx context.Context, plan blueprint, dir string
 	}
 	tool := plan.Tool
 	progress.Step(ctx, fmt.Sprintf("Installing %s %s, on first use only", tool.Title, tool.Version))
-	err = r.install(ctx, plan.image, cmp.Or(buildNetwork(), "default"), map[string][]byte{"extra-ca.pem": []byte(extraCAs), "proxy.sh": exports(proxy)}, dir,
-		"sh", "-c", `. /tmp/proxy.sh && exec "$@"`, "sh", "env", "NODE_EXTRA_CA_CERTS=/tmp/extra-ca.pem",
-		"npm", "install", "--prefix=.", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--", tool.Name+"@"+tool.Version)
+	command := append([]string{"/bin/sh", "-c", trustScript, "trust"}, tool.InstallCommand(plan.engine.Architecture)...)
+	err = r.install(ctx, plan.image, cmp.Or(buildNetwork(), "default"), map[string][]byte{"extra-ca.pem": []byte(extraCAs), "proxy.sh": exports(proxy)}, dir, command...)
 	if err != nil {
-		return schema.Errorf(schema.KindAgentFailed, "cannot install %s: %w", tool.Title, err).
-			WithHint("The engine must reach the npm registry; BERTH_BUILD_NETWORK=host installs with the host's network.")
+		return schema.Errorf(schema.KindAgentFailed, "cannot install %s %s: %w", tool.Title, tool.Version, err).
+			WithHint(`Check any version in the "agentVersions" setting. The engine must reach %s; BERTH_BUILD_NETWORK=host installs with the host's network.`,
+				tool.Origin(plan.engine.Architecture))
 	}
 	return nil
 }

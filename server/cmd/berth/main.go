@@ -15,6 +15,7 @@ import (
 	"example.com/berth/sandbox/gate"
 	"example.com/berth/sandbox/guest"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/settings"
 	"example.com/berth/server"
 	"example.com/berth/server/cli"
 )
@@ -26,6 +27,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal kills the process.
 	context.AfterFunc(ctx, stop)
+	settings.UseKeychain()
 	os.Exit(cli.Main(ctx, version, serveCommand(), toolsCommand(),
 		inBox(link.GuestCommand, 5, func(args []string) error {
 			return guest.Run(ctx, guest.Places{Box: args[0], WorkspaceRoot: args[1], StateDir: args[2], ControlSocket: args[3], GateSocket: args[4]})

@@ -1,0 +1,101 @@
+package agents
+
+import (
+	"encoding/base64"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/runtime"
+)
+
+var codex = Agent{
+	ID:      "codex",
+	Name:    "Codex",
+	Package: runtime.Package{Title: "Codex's ACP adapter", Name: "@agentclientprotocol/codex-acp", Version: "2.13.0"},
+	Login: &Login{
+		Providers: []Provider{openAI},
+		File:      &LoginFile{Path: "~/.codex/auth.json", Program: "codex", Read: readCodexLogin, Note: "This is the way to use a ChatGPT plan."},
+	},
+	Guidance: link.Guidance{Names: instructionFiles("AGENTS.override.md"), File: ".codex/AGENTS.md", Folders: []link.Folders{skills(".agents/skills", ".codex/skills")}},
+	launch:   launchCodex,
+}
+
+func readCodexLogin(file []byte, _ string) Credential {
+	login := decode[struct {
+		Mode   string `json:"auth_mode"`
+		Key    string `json:"OPENAI_API_KEY"`
+		Tokens struct {
+			Access  string `json:"access_token"`
+			Account string `json:"account_id"`
+		}
+	}](file)
+	if login.Tokens.Access == "" || login.Mode == "apikey" {
+		return Credential{Account: Account{Kind: APIKey}, Secret: login.Key}
+	}
+	return Credential{
+		Account: Account{Kind: Token}, Secret: login.Tokens.Access, Expires: expiryOf(login.Tokens.Access),
+		BaseURL: "https://chatgpt.com/backend-api/codex", Headers: map[string]string{"Chatgpt-Account-Id": login.Tokens.Account},
+	}
+}
+
+// expiryOf is zero for a token that is no JWT.
+func expiryOf(token string) time.Time {
+	_, rest, _ := strings.Cut(token, ".")
+	payload, _, _ := strings.Cut(rest, ".")
+	claims, _ := base64.RawURLEncoding.DecodeString(strings.TrimRight(payload, "="))
+	return fromUnix(decode[struct{ Exp int64 }](claims).Exp, time.Second)
+}
+
+// networkVariables are passed to a stdio server by name, since Codex gives it almost none of its environment.
+var networkVariables = strings.Fields(`http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
+	SSL_CERT_FILE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT`)
+
+var notInCodexNames = regexp.MustCompile(`\W`)
+
+func launchCodex(s Setting) link.Launch {
+	var notices []string
+	namespaces := []string{}
+	usable := slices.DeleteFunc(slices.Clone(s.MCPServers), func(server link.MCPServer) bool {
+		if server.Transport == link.MCPSSE {
+			notices = append(notices, "Codex cannot use the MCP server "+server.Name+": it has no SSE transport. Register the server's HTTP address.")
+		}
+		return server.Transport == link.MCPSSE
+	})
+	// ACP has no field for a timeout, so the servers go here and not in session/new.
+	servers := serverTable(usable, func(server link.MCPServer, entry object) {
+		entry["tool_timeout_sec"], entry["startup_timeout_sec"] = int(longestCall.Seconds()), 120
+		if server.URL == "" {
+			entry["env_vars"] = networkVariables
+		}
+		namespaces = append(namespaces, "mcp__"+notInCodexNames.ReplaceAllString(server.Name, "_"))
+	})
+	config, _ := toml.Marshal(object{
+		// The built-in provider would write the placeholder to a login file, and try a WebSocket first.
+		"model_provider": "berth",
+		"model_providers": object{"berth": object{
+			"name": "Berth", "base_url": link.RouteURL(link.ModelRoute), "wire_api": "responses", "env_key": "OPENAI_API_KEY",
+			"request_max_retries": 2, "stream_max_retries": 2,
+		}},
+		"developer_instructions":      s.briefing(),
+		"check_for_update_on_startup": false,
+		"analytics":                   object{"enabled": false},
+		"feedback":                    object{"enabled": false},
+		"mcp_servers":                 servers,
+		// Called from a script, a tool hands control back to the model after 30 seconds.
+		"features": object{"code_mode": object{"direct_only_tool_namespaces": namespaces}},
+	})
+	return link.Launch{
+		Command:   []string{s.ToolDir + "/node_modules/.bin/codex-acp"},
+		Env:       []string{"OPENAI_API_KEY=" + placeholder, "INITIAL_AGENT_MODE=agent-full-access", "NO_BROWSER=1"},
+		HomeFiles: map[string]string{".codex/config.toml": string(config)},
+		Mode:      "agent-full-access",
+		Notices:   notices,
+		// Codex ends a turn as usual when the model's API has refused it.
+		Quirks: link.Quirks{CancelLeavesCommands: true, FailureMark: []string{"codex", "threadStatus", "type", "systemError"}},
+	}
+}

@@ -1,0 +1,133 @@
+package agents
+
+import (
+	"encoding/json"
+	"net/url"
+	"slices"
+	"time"
+)
+
+// placeholder is all that the box knows of a credential.
+const placeholder = "berth-placeholder"
+
+// The kinds of credential.
+const (
+	APIKey = "apiKey"
+	Token  = "token"
+)
+
+// Login is the ways in which an agent can be connected.
+type Login struct {
+	// Providers are those whose keys it takes. The first is the default.
+	Providers []Provider
+	Token     *Subscription
+	File      *LoginFile
+	// InBox is set for an agent whose requests no gate can add a credential to. It names the variable for each kind.
+	InBox map[string]string
+	// Hosts are the domains that such an agent talks to by itself.
+	Hosts []string
+}
+
+// Provider is a model API.
+type Provider struct {
+	ID, Name string
+	// BaseURL is empty if the user must give one.
+	BaseURL string
+	// Version is what agents add to BaseURL by themselves.
+	Version string
+	// KeyHeader carries an API key. Without one the key is a bearer token, as a subscription's always is.
+	KeyHeader string
+	// Variable usually holds the key, and KeyPage makes one.
+	Variable, KeyPage string
+	// NeedsModels says that the user must name the models.
+	NeedsModels bool
+}
+
+var (
+	anthropic = Provider{
+		ID: "anthropic", Name: "Anthropic", BaseURL: "https://api.anthropic.com", Version: "/v1", KeyHeader: "X-Api-Key",
+		Variable: "ANTHROPIC_API_KEY", KeyPage: "https://console.anthropic.com/settings/keys",
+	}
+	openAI = Provider{
+		ID: "openai", Name: "OpenAI", BaseURL: "https://api.openai.com/v1",
+		Variable: "OPENAI_API_KEY", KeyPage: "https://platform.openai.com/api-keys",
+	}
+	google = Provider{
+		ID: "google", Name: "Google", BaseURL: "https://generativelanguage.googleapis.com", Version: "/v1beta", KeyHeader: "X-Goog-Api-Key",
+		Variable: "GEMINI_API_KEY", KeyPage: "https://aistudio.google.com/apikey",
+	}
+)
+
+// Subscription is a long-lived token that the agent's own CLI makes.
+type Subscription struct {
+	Name, Steps string
+	Command     []string
+	// Prefix tells a token that was given as an API key.
+	Prefix   string
+	Variable string
+}
+
+// LoginFile is where the agent's own CLI keeps its login.
+type LoginFile struct {
+	Path string
+	// Program is the command that signs in, and renews the login whenever it runs.
+	Program string
+	Note    string
+	// Read finds no Secret in a file without a login. It never takes a refresh token: those are single-use, and the CLI's.
+	Read func(file []byte, provider string) Credential
+}
+
+// Credential is a secret, and what it is for.
+type Credential struct {
+	Account
+	Secret  string
+	Expires time.Time
+	// BaseURL and Headers are set where a subscription is served apart from the provider's API.
+	BaseURL string
+	Headers map[string]string
+}
+
+// Account is what the box may know of a credential.
+type Account struct {
+	Kind, Provider string
+	Models         []string
+}
+
+// Label is the account as a gate keeps it for servers that do not have the credential.
+func (a Account) Label() string {
+	return url.Values{"kind": {a.Kind}, "provider": {a.Provider}, "model": a.Models}.Encode()
+}
+
+// ParseLabel is the reverse of Label.
+func ParseLabel(label string) Account {
+	values, _ := url.ParseQuery(label)
+	return Account{Kind: values.Get("kind"), Provider: values.Get("provider"), Models: values["model"]}
+}
+
+// Provider finds a provider by id. "" is the default one.
+func (l *Login) Provider(id string) (Provider, bool) {
+	i := slices.IndexFunc(l.Providers, func(p Provider) bool { return id == "" || p.ID == id })
+	return l.Providers[max(i, 0)], i >= 0
+}
+
+// Warning is what the user must know about an agent's credential.
+func (a Agent) Warning() string {
+	if a.Login == nil || a.Login.InBox == nil {
+		return ""
+	}
+	return "The gate cannot add " + a.Name + "'s credential, so it is in the box's memory, where the agent and its commands can read it. " +
+		"Berth writes it to no disk."
+}
+
+// decode leaves empty what the file does not have in the expected form.
+func decode[T any](file []byte) (value T) {
+	_ = json.Unmarshal(file, &value)
+	return value
+}
+
+func fromUnix(count int64, unit time.Duration) time.Time {
+	if count <= 0 {
+		return time.Time{}
+	}
+	return time.Unix(count/int64(time.Second/unit), 0)
+}

@@ -1,0 +1,111 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// Choices are values for an agent's model and options.
+type Choices = map[string]string
+
+// ChoicesOf is never nil.
+func ChoicesOf(launch link.Launch) Choices {
+	choices := Choices{}
+	maps.Copy(choices, launch.Options)
+	if delete(choices, modelKey); launch.Model != "" {
+		choices[modelKey] = launch.Model
+	}
+	return choices
+}
+
+// enterMode sets the mode in which the agent asks no permission. One that it lacks is no loss: Berth allows each tool.
+func (a *Agent) enterMode(ctx context.Context, modes *sdk.SessionModeState) error {
+	mode := sdk.SessionModeId(a.config.Launch.Mode)
+	if modes == nil || modes.CurrentModeId == mode || !slices.ContainsFunc(modes.AvailableModes, func(m sdk.SessionMode) bool { return m.Id == mode }) {
+		return nil
+	}
+	a.noteValue("mode", string(mode))
+	return a.conn.Call(ctx, sdk.AgentMethodSessionSetMode, sdk.SetSessionModeRequest{SessionId: a.conversation, ModeId: mode}, nil)
+}
+
+// Choose sets the model and the options. It is needed after every start: agents come back with what they last used.
+// For the same reason, what the user no longer chooses is set to the value that it had before. Those values go in
+// and come out as defaults. A refused model is an error, and the refused options are skipped.
+func (a *Agent) Choose(ctx context.Context, chosen, before Choices) (defaults Choices, skipped []error, err error) {
+	patience, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	defaults, wanted := Choices{}, Choices{}
+	maps.Copy(defaults, before)
+	maps.Copy(wanted, before)
+	maps.Copy(wanted, chosen)
+	// The model sorts first, as it must: options come and go with it.
+	for _, key := range slices.Sorted(maps.Keys(wanted)) {
+		was, exists := a.option(key)
+		err := a.set(patience, key, wanted[key])
+		_, isChosen := chosen[key]
+		_, hasDefault := defaults[key]
+		switch {
+		case err != nil && !schema.IsKind(err, schema.KindInvalidParams):
+			return defaults, nil, err
+		case !isChosen:
+			// An agent that restarts before its next turn would come back with the choice, so this is kept until it holds.
+			if !exists || err != nil || (was.current == wanted[key] && a.reloaded && !a.hasSet[key]) {
+				delete(defaults, key)
+			}
+		case err != nil && key == modelKey:
+			return defaults, nil, err
+		case err != nil:
+			skipped = append(skipped, err)
+		case !hasDefault:
+			defaults[key] = was.current
+		}
+	}
+	return defaults, skipped, nil
+}
+
+func (a *Agent) set(ctx context.Context, key, value string) (err error) {
+	target, exists := a.option(key)
+	name := cmp.Or(key, "model")
+	var changed sdk.SetSessionConfigOptionResponse
+	switch {
+	case !exists:
+		var ids []string
+		for _, option := range a.Offer().Options {
+			ids = append(ids, option.ID)
+		}
+		return schema.Errorf(schema.KindInvalidParams, "the agent has no option %q; it has %q", name, ids)
+	case target.current == value:
+		return nil
+	case target.byModelsField:
+		err = a.conn.Call(ctx, "session/set_model", map[string]any{"sessionId": a.conversation, "modelId": value}, nil)
+	default:
+		err = a.conn.Call(ctx, sdk.AgentMethodSessionSetConfigOption, sdk.SetSessionConfigOptionRequest{ValueId: &sdk.SetSessionConfigOptionValueId{
+			SessionId: a.conversation, ConfigId: sdk.SessionConfigId(target.ID), Value: sdk.SessionConfigValueId(value),
+		}}, &changed)
+	}
+	switch {
+	case err != nil && (!a.Alive() || ctx.Err() != nil):
+		return schema.Errorf(schema.KindAgentFailed, "the agent stopped answering while its %s was set: %w", name, err)
+	case err != nil:
+		var values []string
+		for _, choice := range first(target.Choices, maxItems) {
+			values = append(values, choice.Value)
+		}
+		return schema.Errorf(schema.KindInvalidParams, "the agent refused %s %q: %s", name, value, describe(err)).
+			WithHint("It offers %s.", strings.Join(values, ", "))
+	case len(changed.ConfigOptions) > 0:
+		a.setOptions(changed.ConfigOptions)
+	default:
+		a.noteValue(key, value)
+	}
+	a.hasSet[key] = true
+	return nil
+}

@@ -1,0 +1,70 @@
+package acp
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"strings"
+
+	"example.com/berth/schema"
+)
+
+// extrasIn is the _meta of an update, where agents put what ACP has no field for.
+func extrasIn(notification json.RawMessage) json.RawMessage {
+	var outer struct {
+		Update struct {
+			Meta json.RawMessage `json:"_meta"`
+		}
+	}
+	_ = json.Unmarshal(notification, &outer)
+	return outer.Update.Meta
+}
+
+func textAt(value json.RawMessage, path ...string) (text string) {
+	for _, key := range path {
+		var members map[string]json.RawMessage
+		_ = json.Unmarshal(value, &members)
+		value = members[key]
+	}
+	_ = json.Unmarshal(value, &text)
+	return text
+}
+
+// terminalOutput gathers a command's output that comes in pieces, and returns it once the command has ended. The lock is held.
+func (a *Agent) terminalOutput(call schema.ToolCall, extras json.RawMessage) string {
+	printed := a.printed[call.ID] + textAt(extras, "terminal_output_delta", "data") + textAt(extras, "terminal_output", "data")
+	if !isUnfinished(call) {
+		delete(a.printed, call.ID)
+		return printed
+	}
+	if len(printed) > 2*maxOutput {
+		printed = printed[:maxOutput/2] + "\n[cut]\n" + printed[len(printed)-maxOutput/2:]
+	}
+	a.printed[call.ID] = printed
+	return ""
+}
+
+// watchForFailure notes what markedFailure needs. The lock is held.
+func (a *Agent) watchForFailure(event schema.Event, extras json.RawMessage) {
+	mark := a.config.Launch.Quirks.FailureMark
+	if len(mark) == 0 {
+		return
+	}
+	if event.Kind == schema.EventText {
+		a.said = clip(event.Text, stderrKept)
+	}
+	a.marked = a.marked || textAt(extras, mark[:len(mark)-1]...) == mark[len(mark)-1]
+}
+
+var rateLimited = regexp.MustCompile(`\b429\b`)
+
+// markedFailure is the outcome of a turn that ended as usual although it failed. Its last words are the error.
+func (a *Agent) markedFailure() (schema.TurnOutcome, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	said := cmp.Or(strings.TrimSpace(a.said), "it gave no reason")
+	if rateLimited.MatchString(said) {
+		return rateLimit(said), a.marked
+	}
+	return outcome(schema.CauseAgentError, "The agent failed: "+said), a.marked
+}

@@ -1,0 +1,146 @@
+package home
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+)
+
+const (
+	maxRead = 1 << 20
+	// maxQuoted bounds the instructions of all repositories. Past it the agent is told where to read them.
+	maxQuoted = 256 << 10
+)
+
+// readText is "" for what is not a regular file.
+func readText(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	text, _ := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxRead))
+	return string(text)
+}
+
+// repositories leaves out what the agent has cloned by itself, whose instructions are not the user's.
+func repositories(w *workspace.Workspace) (names []string) {
+	var manifest link.Manifest
+	_ = json.Unmarshal([]byte(readText(filepath.Join(w.Root, link.ManifestPath))), &manifest)
+	for _, entry := range manifest.Repositories {
+		names = append(names, entry.Name)
+	}
+	return names
+}
+
+// Guiding names the repositories that have something which the agent reads when it starts.
+func Guiding(w *workspace.Workspace, guidance link.Guidance) (names []string) {
+	for _, name := range repositories(w) {
+		if slices.ContainsFunc(guidance.ReadAtStart(), func(path string) bool {
+			_, err := os.Stat(filepath.Join(w.Root, name, path))
+			return err == nil
+		}) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Untold is for an agent that has no file for instructions: it returns those of the repositories that are not in told,
+// and the names of all.
+func Untold(w *workspace.Workspace, guidance link.Guidance, told []string) (text string, all []string) {
+	if guidance.File != "" {
+		return "", nil
+	}
+	all = repositories(w)
+	fresh := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(told, name) })
+	return strings.Join(instructions(w, guidance, fresh), "\n\n"), all
+}
+
+func instructions(w *workspace.Workspace, guidance link.Guidance, names []string) (sections []string) {
+	room := maxQuoted
+	for _, repository := range names {
+		seen := []string{""} // one file is often a link to another
+		for _, name := range guidance.Names {
+			path := filepath.Join(w.Root, repository, name)
+			text := strings.TrimSpace(readText(path))
+			if slices.Contains(seen, text) {
+				continue
+			}
+			seen = append(seen, text)
+			switch {
+			case guidance.Imports && isImportable(path):
+				text = "@" + strings.ReplaceAll(path, " ", `\ `)
+			case len(text) > room:
+				text = "They are too long to quote here. Read that file before you work in the repository."
+			}
+			room -= len(text)
+			sections = append(sections, fmt.Sprintf("# Instructions for the repository %s, from %s\n\n%s", repository, path, text))
+		}
+	}
+	return sections
+}
+
+// isImportable is false for a path that would be read as Markdown.
+func isImportable(path string) bool { return !strings.ContainsAny(path, "#\\`*[]<>&~") }
+
+func guide(w *workspace.Workspace, guidance link.Guidance) (err error) {
+	names, carried := repositories(w), filepath.Join(w.Home, carriedDir)
+	if guidance.File != "" {
+		sections := append([]string{guidance.Preface, readText(filepath.Join(carried, guidance.File))}, instructions(w, guidance, names)...)
+		text := strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n\n")
+		err = Write(w, guidance.File, []byte(text), 0o644)
+	}
+	for _, folders := range guidance.Folders {
+		to := filepath.Join(w.Home, folders.To)
+		unlink(to, w.Root, carried)
+		err = errors.Join(err, linkEntries(w, carried, "own", append([]string{folders.To}, folders.From...), to))
+		for _, name := range names {
+			err = errors.Join(err, linkEntries(w, filepath.Join(w.Root, name), name, folders.From, to))
+		}
+	}
+	return err
+}
+
+// unlink removes the links that an earlier start made.
+func unlink(folder string, roots ...string) {
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		target, _ := os.Readlink(path)
+		if slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(target, root+"/") }) {
+			_ = os.Remove(path)
+		}
+	}
+}
+
+// linkEntries puts the owner's name before one that another has taken. Of an owner's own entries with one name, the first counts.
+func linkEntries(w *workspace.Workspace, root, owner string, from []string, to string) (err error) {
+	linked := map[string]bool{}
+	for _, folder := range from {
+		entries, _ := os.ReadDir(filepath.Join(root, folder))
+		for _, entry := range entries {
+			for _, name := range []string{entry.Name(), owner + "-" + entry.Name()} {
+				if _, free := os.Lstat(filepath.Join(to, name)); errors.Is(free, os.ErrNotExist) && !linked[entry.Name()] {
+					linked[entry.Name()] = true
+					err = errors.Join(err, makeLink(w, filepath.Join(root, folder, entry.Name()), filepath.Join(to, name)))
+				}
+			}
+		}
+	}
+	return err
+}

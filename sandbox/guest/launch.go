@@ -1,0 +1,101 @@
+package guest
+
+import (
+	"context"
+	"maps"
+	"os/exec"
+	"reflect"
+	"slices"
+
+	"example.com/berth/sandbox/guest/acp"
+	"example.com/berth/sandbox/guest/home"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// launched is all that an agent's process depends on. Its model and options can change while it runs.
+type launched struct {
+	launch  link.Launch
+	login   string
+	guiding []string
+}
+
+// ready leaves an agent running as the configuration says. The turnstile is held, and no turn runs.
+func (s *supervisor) ready(ctx context.Context, config link.GuestConfig) error {
+	wanted := launched{config.Agent, config.Login.Env, home.Guiding(s.workspace, config.Agent.Guidance)}
+	wanted.launch.Model, wanted.launch.Options = "", nil
+	if s.agent == nil || !s.agent.Alive() || !reflect.DeepEqual(wanted, s.launched) {
+		if err := s.restart(ctx, wanted); err != nil {
+			return err
+		}
+	}
+	choices := acp.ChoicesOf(config.Agent)
+	if s.chosen != nil && maps.Equal(choices, s.chosen) {
+		return nil
+	}
+	s.chosen = nil
+	before := s.memory.read().Defaults
+	defaults, skipped, err := s.agent.Choose(ctx, choices, before)
+	if !maps.Equal(defaults, before) {
+		_ = s.memory.change(func(f *facts) { f.Defaults = defaults })
+	}
+	if err != nil {
+		return err
+	}
+	for _, refusal := range skipped {
+		if config.Creating {
+			return refusal
+		}
+		s.noticeOnce("An option was left as it is: " + schema.Explain(refusal))
+	}
+	s.chosen = choices
+	return nil
+}
+
+func (s *supervisor) noticeOnce(text string) {
+	if !slices.Contains(s.noticed, text) {
+		s.noticed = append(s.noticed[max(0, len(s.noticed)-maxNotes):], text)
+		s.recorder.notice("%s", text)
+	}
+}
+
+func (s *supervisor) restart(ctx context.Context, wanted launched) (err error) {
+	if s.agent != nil {
+		s.agent.Close()
+	}
+	launch := wanted.launch
+	if err := home.Furnish(s.workspace, launch); err != nil {
+		return err
+	}
+	for _, text := range launch.Notices {
+		s.noticeOnce(text)
+	}
+	conversation := s.memory.read().Conversation
+	s.launched, s.chosen = wanted, nil
+	s.agent, err = acp.Start(ctx, acp.Config{
+		Launch: launch, Dir: s.workspace.Root, Conversation: conversation,
+		Command: func(ctx context.Context) *exec.Cmd {
+			cmd := s.workspace.Command(ctx, s.workspace.Root, launch.Command[0], launch.Command[1:]...)
+			if cmd.Env = append(cmd.Env, launch.Env...); wanted.login != "" {
+				cmd.Env = append(cmd.Env, wanted.login)
+			}
+			return cmd
+		},
+		Started: sacrificeFirst,
+		Record: func(ctx context.Context, event schema.Event) {
+			s.recap.add(event)
+			s.recorder.recordOutput(ctx, event)
+		},
+		Ask: s.questions.ask,
+		Commands: func(commands []schema.SlashCommand) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.commands = commands
+		},
+	})
+	if err == nil && conversation != "" && !s.agent.Reloaded() {
+		s.recorder.notice("The agent could not reload its own history, so it gets the transcript with the next prompt.")
+		_ = s.memory.change(func(f *facts) { f.Conversation = "" })
+	}
+	return err
+}

@@ -1,0 +1,67 @@
+package link
+
+import "example.com/berth/schema"
+
+const (
+	// SettleAgent brings a running agent that is between turns up to date with its launch, and answers with its offer.
+	// With any other agent it does nothing and answers nil: the next turn starts with the same step.
+	SettleAgent Method[None, *schema.AgentOffer] = "agent/settle"
+	// CarryFiles replaces the box's copy of the user's own files for the agent, by their paths under the user's home.
+	CarryFiles Method[map[string]CarriedFile, None] = "agent/carry"
+)
+
+// CarriedFile is one of the user's own instructions, skills and commands.
+type CarriedFile struct {
+	Content    []byte `json:"content"`
+	Executable bool   `json:"executable,omitempty"`
+}
+
+// Guidance says how the instructions, skills and commands of each repository reach an agent that starts above them.
+// The user's own, if they were carried in, take the same way.
+type Guidance struct {
+	// Names are those of the instruction files at the top of a repository.
+	Names []string `json:"names,omitempty"`
+	// File is where, under its home, the agent reads its user's instructions. Without one they follow the briefing.
+	File string `json:"file,omitempty"`
+	// Preface starts File.
+	Preface string `json:"preface,omitempty"`
+	// Imports says that the agent follows "@path" in File, so that a file's own relative imports keep working.
+	Imports bool      `json:"imports,omitempty"`
+	Folders []Folders `json:"folders,omitempty"`
+}
+
+// ReadAtStart lists the paths in a repository that the agent learns of only when it starts.
+func (g Guidance) ReadAtStart() (paths []string) {
+	if g.File != "" {
+		paths = append(paths, g.Names...)
+	}
+	for _, folders := range g.Folders {
+		paths = append(paths, folders.From...)
+	}
+	return paths
+}
+
+// Folders has each entry of a repository's From folders linked into To, which is under the agent's home.
+type Folders struct {
+	From []string `json:"from"`
+	To   string   `json:"to"`
+}
+
+// Quirks are the ways in which an agent departs from ACP.
+type Quirks struct {
+	// CancelLeavesCommands has the agent killed when a cancelled turn leaves a tool call unfinished.
+	CancelLeavesCommands bool `json:"cancelLeavesCommands,omitempty"`
+	// FailureMark is a path of keys in an update's _meta, then the value there which means that the turn has failed.
+	FailureMark []string `json:"failureMark,omitempty"`
+	// OpenRetries is how often a refused session/new is sent again.
+	OpenRetries int `json:"openRetries,omitempty"`
+}
+
+// BoxLogin is a credential that no gate can add, so the agent's process has to hold it. The guest keeps it in memory only.
+type BoxLogin struct {
+	// Env is one NAME=value.
+	Env string `json:"env,omitempty"`
+	// Pinned and Unpin are as for a gate's routes.
+	Pinned bool `json:"pinned,omitempty"`
+	Unpin  bool `json:"unpin,omitempty"`
+}
