@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -20,6 +21,8 @@ type Reply struct {
 	// Tool and Input make a tool call. The next Reply answers its result.
 	Tool  string
 	Input map[string]any
+	// Namespace and Freeform are for the Responses API: a tool's namespace, and the input of one that takes plain text.
+	Namespace, Freeform string
 	// Status fails the request instead, with an error of this type.
 	Status    int
 	ErrorType string
@@ -27,14 +30,16 @@ type Reply struct {
 
 // Request is what the scripted model received.
 type Request struct {
-	Header http.Header
-	Body   string
+	Header            http.Header
+	Path, Model, Body string
 }
 
-// Model is a scripted Anthropic Messages API on the loopback address. It picks a reply from the request alone,
+// Model is a scripted model on the loopback address, which speaks Anthropic's, OpenAI's and Google's APIs.
+// It picks a reply from the request alone,
 // because agents also make side requests, which would put a queue of replies out of step.
 type Model struct {
-	URL string
+	URL    string
+	serial atomic.Int64
 
 	mu       sync.Mutex
 	key      string
@@ -61,6 +66,13 @@ func (m *Model) Script(prompt string, replies ...Reply) string {
 	return fmt.Sprintf("%s (script %d)", prompt, len(m.scripts)-1)
 }
 
+// Accept replaces the key that the model accepts.
+func (m *Model) Accept(key string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.key = key
+}
+
 // Requests returns those that belong to the conversation, oldest first.
 func (m *Model) Requests() []Request {
 	m.mu.Lock()
@@ -68,52 +80,82 @@ func (m *Model) Requests() []Request {
 	return slices.Clone(m.requests)
 }
 
-type messagesRequest struct {
-	Model    string
-	Stream   bool
-	Tools    []json.RawMessage
-	Messages []struct {
-		Role    string
-		Content json.RawMessage
+// call is a request in one API's form.
+type call interface {
+	// conversation has no history for a side request, such as for a title.
+	conversation() (model string, history []message)
+	answer(w http.ResponseWriter, reply Reply, serial int)
+}
+
+type message struct {
+	fromUser, callsTool bool
+	content             json.RawMessage
+}
+
+func callAt(path string) call {
+	switch {
+	case path == "/v1/messages":
+		return &anthropicRequest{}
+	case strings.HasSuffix(path, "/responses"):
+		return &responsesRequest{}
+	case strings.HasSuffix(path, "/chat/completions"):
+		return &chatRequest{}
+	case strings.HasSuffix(strings.ToLower(path), "generatecontent"):
+		return &geminiRequest{path: path}
+	default:
+		return nil
 	}
+}
+
+// fixedAnswers are by the end of the path.
+var fixedAnswers = map[string]object{
+	"/count_tokens":   {"input_tokens": 10},
+	":countTokens":    {"totalTokens": 10},
+	":loadCodeAssist": {"currentTier": object{"id": "standard-tier"}, "cloudaicompanionProject": "scripted"},
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	var request messagesRequest
-	key := r.Header.Get("X-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	switch {
-	case key != m.key:
+	key := r.Header.Get("X-Api-Key") + r.Header.Get("X-Goog-Api-Key") + strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	m.mu.Lock()
+	accepted := key == m.key
+	m.mu.Unlock()
+	if !accepted {
 		fail(w, http.StatusUnauthorized, "authentication_error", "invalid key "+key)
 		return
-	case strings.HasSuffix(r.URL.Path, "/count_tokens"):
-		respond(w, http.StatusOK, object{"input_tokens": 10})
-		return
-	case r.URL.Path != "/v1/messages" || json.Unmarshal(body, &request) != nil:
+	}
+	for suffix, answer := range fixedAnswers {
+		if strings.HasSuffix(r.URL.Path, suffix) {
+			respond(w, http.StatusOK, answer)
+			return
+		}
+	}
+	request := callAt(r.URL.Path)
+	if request == nil || json.Unmarshal(body, request) != nil {
 		fail(w, http.StatusNotFound, "not_found_error", "no such endpoint")
 		return
 	}
 	reply := Reply{Text: "Noted."}
-	if len(request.Tools) > 0 {
+	if model, history := request.conversation(); history != nil {
 		m.mu.Lock()
-		m.requests = append(m.requests, Request{Header: r.Header.Clone(), Body: string(body)})
-		reply = m.pick(request, reply)
+		m.requests = append(m.requests, Request{Header: r.Header.Clone(), Path: r.URL.Path, Model: model, Body: string(body)})
+		reply = m.pick(history, reply)
 		m.mu.Unlock()
 	}
 	if reply.Status != 0 {
 		fail(w, reply.Status, reply.ErrorType, "scripted failure")
 		return
 	}
-	reply.send(w, request, len(body))
+	request.answer(w, reply, int(m.serial.Add(1)))
 }
 
 // pick finds the latest script in the conversation, and counts the tool calls made since.
-func (m *Model) pick(request messagesRequest, otherwise Reply) Reply {
+func (m *Model) pick(history []message, otherwise Reply) Reply {
 	calls := 0
-	for _, message := range slices.Backward(request.Messages) {
-		if message.Role == "assistant" {
-			calls += min(1, strings.Count(string(message.Content), `"tool_use"`))
-		} else if found := marker.FindAllSubmatch(message.Content, -1); found != nil && message.Role == "user" {
+	for _, message := range slices.Backward(history) {
+		if message.callsTool {
+			calls++
+		} else if found := marker.FindAllSubmatch(message.content, -1); found != nil && message.fromUser {
 			number, _ := strconv.Atoi(string(found[len(found)-1][1]))
 			if script := m.scripts[number]; calls < len(script) {
 				return script[calls]
@@ -133,47 +175,20 @@ func respond(w http.ResponseWriter, status int, body object) {
 }
 
 func fail(w http.ResponseWriter, status int, kind, message string) {
-	respond(w, status, object{"type": "error", "error": object{"type": kind, "message": message}})
+	respond(w, status, object{"type": "error", "error": object{"type": kind, "code": status, "message": message}})
 }
 
-func (reply Reply) send(w http.ResponseWriter, request messagesRequest, serial int) {
-	message := object{
-		"id": fmt.Sprintf("msg_%d", serial), "type": "message", "role": "assistant", "model": request.Model,
-		"content": []object{}, "usage": object{"input_tokens": 100, "output_tokens": 1},
-	}
-	if !request.Stream {
-		message["content"], message["stop_reason"] = []object{{"type": "text", "text": reply.Text}}, "end_turn"
-		respond(w, http.StatusOK, message)
-		return
-	}
+// namedEvents starts a stream of server-sent events, each of which repeats its name as its type.
+func namedEvents(w http.ResponseWriter) func(kind string, fields object) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	event := func(kind string, fields object) {
+	return func(kind string, fields object) {
 		fields["type"] = kind
 		_, _ = fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, mustJSON(fields))
 	}
-	index := 0
-	block := func(start object, deltas ...object) {
-		event("content_block_start", object{"index": index, "content_block": start})
-		for _, delta := range deltas {
-			event("content_block_delta", object{"index": index, "delta": delta})
-		}
-		event("content_block_stop", object{"index": index})
-		index++
-	}
-	event("message_start", object{"message": message})
-	if reply.Thought != "" {
-		block(object{"type": "thinking", "thinking": ""},
-			object{"type": "thinking_delta", "thinking": reply.Thought}, object{"type": "signature_delta", "signature": "c2lnbmVk"})
-	}
-	if reply.Text != "" {
-		block(object{"type": "text", "text": ""}, object{"type": "text_delta", "text": reply.Text})
-	}
-	stop := "end_turn"
-	if reply.Tool != "" {
-		stop = "tool_use"
-		block(object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d", serial), "name": reply.Tool, "input": object{}},
-			object{"type": "input_json_delta", "partial_json": mustJSON(reply.Input)})
-	}
-	event("message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": 20}})
-	event("message_stop", object{})
+}
+
+// streamOne sends a whole answer as one server-sent event.
+func streamOne(w http.ResponseWriter, data object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", mustJSON(data))
 }

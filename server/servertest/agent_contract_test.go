@@ -1,0 +1,129 @@
+package servertest
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/berth/sandbox/sandboxtest"
+	"example.com/berth/schema"
+)
+
+// contract is one real agent in one box. Its checks run in order, and each leaves the session usable.
+type contract struct {
+	realAgent
+	t     *testing.T
+	s     Session
+	api   *sandboxtest.Model
+	app   string
+	first sandboxtest.Request
+}
+
+func TestEveryRealAgentKeepsTheContract(t *testing.T) {
+	eachRealAgent(t, func(t *testing.T, w *World, agent realAgent) {
+		c := newContract(t, w, agent)
+		c.instructionsArrive()
+		c.toolsRunAndEditsArePulled()
+		c.commandsArrive()
+		c.modelErrorsAreErrors()
+		c.cancelEndsTheCommand()
+		c.modelAndMemorySurviveAStop()
+	})
+}
+
+func newContract(t *testing.T, w *World, agent realAgent) *contract {
+	files := map[string]string{"AGENTS.md": "\ufeffKeep RULE-OF-LIB.\r\n", ".agents/skills/pack/SKILL.md": skill("pack")}
+	if agent.command != "" {
+		files[agent.command] = agent.commandText
+	}
+	app := w.Repo("app", map[string]string{"CLAUDE.md": "Keep RULE-OF-APP.\n", ".claude/skills/deploy/SKILL.md": skill("deploy")})
+	w.Write(w.Home, map[string]string{agent.ownInstructions: "Keep RULE-OF-MINE.\n", agent.ownSkills + "/mine/SKILL.md": skill("mine")})
+	e := w.Editor()
+	api := connectReal(e, agent.id)
+	equal(t, listed(e, agent.id).Models, nil)
+	s := e.Create(schema.CreateParams{
+		Agent: agent.id, Repositories: Folders(app, w.Repo("my lib", files)),
+		Instructions: new("Keep RULE-THAT-STANDS."), Settings: map[string]string{"carryAgentFiles": "true"},
+	})
+	return &contract{realAgent: agent, t: t, s: s, api: api, app: app}
+}
+
+func (c *contract) say(prompt string, replies ...reply) {
+	c.t.Helper()
+	contains(c.t, c.s.Say(c.api.Script(prompt, append(replies, reply{Text: "Answer to " + prompt})...)), "Answer to "+prompt)
+}
+
+func (c *contract) instructionsArrive() {
+	c.say("the heron")
+	c.first = c.api.Requests()[0]
+	for _, rule := range []string{"RULE-THAT-STANDS", "RULE-OF-APP", "RULE-OF-LIB", "RULE-OF-MINE", "Each top-level directory in it"} {
+		if count := strings.Count(c.first.Body, rule); count != 1 {
+			c.t.Fatalf("the first request has %s %d times", rule, count)
+		}
+	}
+	contains(c.t, c.first.Body, "SKILL-deploy", "SKILL-pack", "SKILL-mine")
+	lacks(c.t, c.first.Body, "Co-Authored-By")
+}
+
+func (c *contract) toolsRunAndEditsArePulled() {
+	c.say("the edit", c.write(c.s.Info.Repositories[0].Path+"/made.txt", "made\n"), c.shell("echo sum $((40+2)) as `whoami`"))
+	contains(c.t, toolOutput(c.s), "sum 42 as agent")
+	contains(c.t, lastRequest(c.api).Body, "sum 42 as agent")
+	plan := Call(c.s.Editor, schema.PullPlan, schema.PullPlanParams{SessionID: c.s.ID})
+	equal(c.t, len(plan.Changes), 1)
+	Call(c.s.Editor, schema.PullApply, schema.PullApplyParams{PlanID: plan.PlanID})
+	equal(c.t, c.s.Tree(c.app)["made.txt"], "made\n")
+	inBox := c.s.Docker("exec", "--user", "agent", c.s.Box(), "sh", "-c", "cat /proc/[0-9]*/environ 2>/dev/null; grep -rs made-up-ke[y] /home /tmp; true")
+	contains(c.t, inBox, "berth-placeholder")
+	lacks(c.t, inBox, madeUpKey)
+}
+
+func (c *contract) commandsArrive() {
+	if c.command != "" {
+		c.s.Say("/ship")
+		contains(c.t, lastRequest(c.api).Body, "Follow COMMAND-SHIP.")
+	}
+}
+
+func (c *contract) modelErrorsAreErrors() {
+	outcome := c.s.Finish(c.s.Start(c.api.Script("Fail", reply{Status: http.StatusBadRequest, ErrorType: "invalid_request_error"})))
+	equal(c.t, outcome.StopReason, schema.StopError)
+	contains(c.t, outcome.Text, "scripted failure")
+
+	c.api.Accept("another-key")
+	equal(c.t, c.s.Finish(c.s.Start("Hello")).Cause, schema.CauseAuthentication)
+	c.api.Accept(madeUpKey)
+	transcript, _ := json.Marshal(c.s.Events())
+	lacks(c.t, string(transcript), madeUpKey)
+}
+
+func (c *contract) cancelEndsTheCommand() {
+	box := c.s.Box()
+	turn := c.s.Start(c.api.Script("Wait", c.shell("sleep 601")))
+	c.s.Eventually("the command runs", func() bool { return strings.Contains(c.s.Docker("top", box), "sleep 601") })
+	Call(c.s.Editor, schema.TurnCancel, schema.CancelTurnParams{SessionID: c.s.ID})
+	equal(c.t, c.s.Finish(turn).StopReason, schema.StopCancelled)
+	c.s.Eventually("the command is gone", func() bool { return !strings.Contains(c.s.Docker("top", box), "sleep 601") })
+}
+
+func (c *contract) modelAndMemorySurviveAStop() {
+	offered := listed(c.s.Editor, c.id).Models
+	if !slices.ContainsFunc(offered, func(choice schema.Choice) bool { return choice.Value == c.model }) {
+		c.t.Fatalf("%s is not among %v", c.model, offered)
+	}
+	lacks(c.t, c.first.Model, c.modelInAPI)
+	choose(c.s, map[string]string{"model": c.model})
+	Call(c.s.Editor, schema.SessionStop, c.s.Params())
+	Call(c.s.Editor, schema.SessionResume, c.s.Params())
+	c.say("the resume")
+	request := lastRequest(c.api)
+	contains(c.t, request.Model, c.modelInAPI)
+	contains(c.t, request.Body, "Answer to the heron", "RULE-THAT-STANDS", "RULE-OF-APP")
+	lacks(c.t, request.Body+c.s.Notices(), "transcript so far", "could not reload")
+
+	choose(c.s, map[string]string{"model": ""})
+	c.say("the default")
+	equal(c.t, lastRequest(c.api).Model, c.first.Model)
+}
