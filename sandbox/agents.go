@@ -67,7 +67,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		plan.Guest.Authority = gate.Authority
 		return link.GuestConfig{
 			Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest,
-			Creating: session.Phase == store.Creating, Disconnected: !connected, Login: login.InBox,
+			FirstStart: session.Phase == store.Creating && len(session.Config.Offer.Models) == 0, Disconnected: !connected, Login: login.InBox,
 		}
 	}
 	_, err = attachment.Configure(ctx, forGate, forGuest)

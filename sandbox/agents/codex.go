@@ -21,8 +21,11 @@ var codex = Agent{
 		Providers: []Provider{openAI},
 		File:      &LoginFile{Path: "~/.codex/auth.json", Program: "codex", Read: readCodexLogin, Note: "This is the way to use a ChatGPT plan."},
 	},
-	Guidance: link.Guidance{Names: instructionFiles("AGENTS.override.md"), File: ".codex/AGENTS.md", Folders: []link.Folders{skills(".agents/skills", ".codex/skills")}},
-	launch:   launchCodex,
+	Guidance: link.Guidance{
+		Names: instructionFiles("AGENTS.override.md"), File: ".codex/AGENTS.md",
+		Folders: []link.Folders{skills(".agents/skills", ".codex/skills")}, Commands: commands(".codex/prompts"),
+	},
+	launch: launchCodex,
 }
 
 func readCodexLogin(file []byte, _ string) Credential {

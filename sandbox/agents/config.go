@@ -29,6 +29,9 @@ func skills(to string, own ...string) link.Folders {
 	return link.Folders{From: from, To: to}
 }
 
+// commands are an agent's own folders of them, and then Claude's, which are plain Markdown.
+func commands(own ...string) []string { return append(own, ".claude/commands") }
+
 // same is a folder that has one name in a repository and in a home.
 func same(folder string) link.Folders { return link.Folders{From: []string{folder}, To: folder} }
 

@@ -19,7 +19,9 @@ var gemini = Agent{
 		},
 	},
 	Guidance: link.Guidance{
-		Names: instructionFiles("GEMINI.md"), File: ".gemini/GEMINI.md", Folders: []link.Folders{skills(".gemini/skills"), same(".gemini/commands")},
+		Names: instructionFiles("GEMINI.md"), File: ".gemini/GEMINI.md", Folders: []link.Folders{skills(".gemini/skills")},
+		// It reads its own only in a terminal.
+		Commands: commands(".gemini/commands"),
 	},
 	launch: launchGemini,
 }

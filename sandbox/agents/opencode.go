@@ -25,7 +25,7 @@ var opencode = Agent{
 		},
 	},
 	Guidance: link.Guidance{
-		Names: instructionFiles(), File: ".config/opencode/AGENTS.md",
+		Names: instructionFiles(), File: ".config/opencode/AGENTS.md", Commands: commands(),
 		Folders: []link.Folders{
 			skills(".config/opencode/skills", ".opencode/skills", ".opencode/skill"),
 			{From: []string{".opencode/commands", ".opencode/command"}, To: ".config/opencode/commands"},

@@ -43,7 +43,7 @@ func (s *supervisor) ready(ctx context.Context, config link.GuestConfig) error {
 		return err
 	}
 	for _, refusal := range skipped {
-		if config.Creating {
+		if config.FirstStart {
 			return refusal
 		}
 		s.noticeOnce("An option was left as it is: " + schema.Explain(refusal))

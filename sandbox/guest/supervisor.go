@@ -3,7 +3,6 @@ package guest
 import (
 	"context"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
@@ -138,6 +137,7 @@ func (s *supervisor) runTurn(ctx context.Context, prompt link.Prompt) schema.Tur
 	case agent == nil:
 		outcome = s.runBash(ctx, prompt.Text)
 	default:
+		prompt.Text = s.expand(prompt.Text)
 		outcome = agent.Prompt(ctx, s.preamble(agent, prompt.Text), prompt)
 		s.endTurn()
 	}
@@ -180,19 +180,6 @@ func (s *supervisor) preamble(agent *acp.Agent, prompt string) string {
 		f.Conversation, f.Notes, f.Guided = agent.Conversation(), nil, guided
 	})
 	return strings.Join(parts, "\n\n")
-}
-
-func (s *supervisor) slashCommands() schema.Commands {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return schema.Commands{Commands: s.commands}
-}
-
-func (s *supervisor) isSlashCommand(prompt string) bool {
-	for word := range strings.FieldsSeq(prompt) {
-		return slices.ContainsFunc(s.slashCommands().Commands, func(c schema.SlashCommand) bool { return "/"+c.Name == word })
-	}
-	return false
 }
 
 // close ends the agent for good.

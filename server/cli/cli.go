@@ -47,7 +47,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 		a.runCommand(), a.promptCommand(), a.logCommand(), a.cancelCommand(), a.answerCommand(),
 		a.diffCommand(), a.pullCommand(), a.undoCommand(), a.pullsCommand(), a.discardCommand(), a.commentCommand(), a.refreshCommand(),
 		a.lsCommand(), a.renameCommand(), a.stopCommand(), a.resumeCommand(), a.rmCommand(),
-		a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
+		a.agentsCommand(), a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
 	)
 	root.AddCommand(a.configCommand(), a.repoCommand())
 	root.AddCommand(a.connectorCommand(), a.mcpCommand(), a.networkCommand(), a.llmCommand())

@@ -1,8 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -12,50 +19,188 @@ import (
 
 const defaultProvider = "claude"
 
-const connectHelp = `Store an agent's API key, or the subscription token that ` + "`claude setup-token`" + ` prints.
-It is asked for at a terminal, and otherwise read from standard input: an argument would show in
-the process list. The box never sees it. AGENT defaults to ` + defaultProvider + `.`
+const connectHelp = `Connect an agent to its provider. At a terminal this offers the agent's ways to connect: an API key,
+a subscription token, the login of its own CLI, or an environment variable. Otherwise the key is read
+from standard input: an argument would show in the process list. AGENT defaults to ` + defaultProvider + `.`
 
 func agentArgument(args []string) string { return append(args, defaultProvider)[0] }
 
 func (a *app) connectCommand() *cobra.Command {
-	var isToken bool
-	var keyEnv, baseURL string
+	var params schema.ConnectParams
+	var isToken, useLogin bool
 	command := &cobra.Command{
-		Use: "connect [AGENT]", Short: "Store an agent's API key or subscription token", Long: connectHelp,
+		Use: "connect [AGENT]", Short: "Give an agent an API key, a subscription token or its CLI's login", Long: connectHelp,
+		Example: `  berth connect
+  berth connect codex --login
+  berth connect gemini --key-env GEMINI_API_KEY
+  echo none | berth connect opencode --provider compatible --base-url http://localhost:11434/v1 --models qwen3`,
 		Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completeAgent,
 		RunE: func(command *cobra.Command, args []string) error {
-			secret, err := a.readSecret(command.Context(), keyEnv, "API key, or token from `claude setup-token`")
+			ctx := command.Context()
+			agent, err := a.findAgent(ctx, agentArgument(args))
 			if err != nil {
 				return err
 			}
-			params := schema.ConnectParams{Agent: agentArgument(args), APIKey: secret, BaseURL: baseURL}
-			if isToken {
-				params.APIKey, params.Token = "", secret
+			if agent.Warning != "" {
+				a.say("%s", plain(agent.Warning))
 			}
-			agent, err := call(command.Context(), a, schema.AgentConnect, params)
-			if err != nil {
+			params.Agent = agent.ID
+			if err := a.completeConnect(ctx, agent, &params, isToken, useLogin); err != nil {
 				return err
 			}
-			return a.result(agent, "%s is connected. The credential is checked by the first prompt.", plain(agent.Name))
+			if agent, err = call(ctx, a, schema.AgentConnect, params); err != nil {
+				return err
+			}
+			if !agent.Connected {
+				return schema.Errorf(schema.KindAgentNotConnected, "the connection is saved, but %s", agent.Connection.Problem)
+			}
+			return a.result(agent, "%s is connected. %s. The first prompt checks it.", plain(agent.Name), plain(agent.Connection.Summary))
 		},
 	}
-	command.Flags().BoolVar(&isToken, "token", false, "the credential is a subscription token (Claude's are recognised without this)")
-	command.Flags().StringVar(&keyEnv, "key-env", "", "read the credential from this environment `variable`")
-	command.Flags().StringVar(&baseURL, "base-url", "", "the `address` of a gateway or a local model, in place of the provider's")
+	flags := command.Flags()
+	flags.BoolVar(&isToken, "token", false, "the credential is a subscription token (Claude's are recognised without this)")
+	flags.StringVar(&params.Variable, "key-env", "", "read the credential from this environment `variable`")
+	flags.BoolVar(&useLogin, "login", false, "use the login of the agent's own CLI on this machine")
+	flags.StringVar(&params.LoginFile, "login-file", "", "as --login, with the login in this `file`")
+	flags.StringVar(&params.Provider, "provider", "", "whose key it is, for an agent that has several providers")
+	flags.StringVar(&params.BaseURL, "base-url", "", "the `address` of a gateway or a local model, in place of the provider's")
+	flags.StringVar(&params.Models, "models", "", "the `names` of the models at --base-url, separated by commas (OpenCode)")
+	command.MarkFlagsMutuallyExclusive("login", "login-file", "key-env")
+	command.MarkFlagsMutuallyExclusive("login", "login-file", "token")
 	return command
 }
 
+// completeConnect gets the credential that the flags have not named.
+func (a *app) completeConnect(ctx context.Context, agent schema.Agent, params *schema.ConnectParams, isToken, useLogin bool) (err error) {
+	secret, methodID := &params.APIKey, ""
+	if isToken {
+		secret, methodID = &params.Token, "token"
+	}
+	switch {
+	case len(agent.ConnectMethods) == 0:
+		return usage("%s takes no credential", agent.Name)
+	case params.LoginFile != "" && !strings.HasPrefix(params.LoginFile, "~/"):
+		params.LoginFile, err = filepath.Abs(params.LoginFile)
+	case params.LoginFile != "":
+	case useLogin:
+		for _, method := range agent.ConnectMethods {
+			if i := slices.IndexFunc(method.Fields, func(f schema.ConnectField) bool { return f.Key == "loginFile" }); i >= 0 {
+				params.LoginFile = method.Fields[i].Default
+			}
+		}
+	case params.Variable != "":
+		if value, missing := fromVariable(params.Variable); missing != nil {
+			return missing
+		} else if isToken {
+			params.Variable, params.Token = "", value
+		}
+	case !term.IsTerminal(int(os.Stdin.Fd())):
+		*secret, err = readStdin()
+	default:
+		err = a.walkThrough(ctx, agent, methodID, params)
+	}
+	return err
+}
+
+// walkThrough asks for a way to connect, and then for its fields.
+func (a *app) walkThrough(ctx context.Context, agent schema.Agent, methodID string, params *schema.ConnectParams) (err error) {
+	var ways []schema.Choice
+	for _, method := range agent.ConnectMethods {
+		ways = append(ways, schema.Choice{Value: method.ID, Name: method.Name})
+	}
+	if methodID == "" {
+		if methodID, err = a.pickOne(ctx, "Connect "+agent.Name+" with", ways); err != nil {
+			return err
+		}
+	}
+	i := slices.IndexFunc(ways, func(way schema.Choice) bool { return way.Value == methodID })
+	if i < 0 {
+		return usage("%s has no subscription token", agent.Name)
+	}
+	method := agent.ConnectMethods[i]
+	a.say("%s", plain(strings.TrimSpace(method.Description+" "+method.URL)))
+	a.offerToRun(ctx, method.Command)
+	values := map[string]string{"provider": params.Provider, "baseUrl": params.BaseURL, "models": params.Models}
+	for _, field := range method.Fields {
+		if values[field.Key] == "" {
+			if values[field.Key], err = a.askField(ctx, field); err != nil {
+				return err
+			}
+		}
+	}
+	encoded, _ := json.Marshal(values)
+	return json.Unmarshal(encoded, params)
+}
+
+func (a *app) offerToRun(ctx context.Context, command []string) {
+	if len(command) == 0 {
+		return
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		a.say("`%s` is not installed here. You can run it on another machine.", command[0])
+	} else if a.confirm(ctx, "Run `"+strings.Join(command, " ")+"` now?") {
+		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
+		if err := cmd.Run(); err != nil {
+			a.say("It failed: %v", err)
+		}
+	}
+}
+
+var errNoAnswer = schema.Errorf(schema.KindCancelled, "no answer came, so nothing was changed")
+
+func (a *app) pickOne(ctx context.Context, title string, choices []schema.Choice) (string, error) {
+	for i, choice := range choices {
+		a.say("  %d  %s", i+1, plain(choice.Name))
+	}
+	for {
+		// Not shown, in case a key is pasted here.
+		answer, err := a.askHidden(ctx, title+" [1]:")
+		if err != nil {
+			return "", err
+		}
+		if number, _ := strconv.Atoi(cmp.Or(strings.TrimSpace(answer), "1")); number >= 1 && number <= len(choices) {
+			return choices[number-1].Value, nil
+		}
+		a.say("Type a number from 1 to %d.", len(choices))
+	}
+}
+
+func (a *app) askField(ctx context.Context, field schema.ConnectField) (string, error) {
+	switch {
+	case len(field.Choices) > 0:
+		return a.pickOne(ctx, field.Label, field.Choices)
+	case field.Secret:
+		return a.readSecret(ctx, "", field.Label)
+	case field.Description != "":
+		a.say("%s", a.err.paint(dim, plain(field.Description)))
+	}
+	answer, answered := a.ask(ctx, plain(field.Label+" ["+field.Default+"]:"))
+	if !answered {
+		return "", errNoAnswer
+	}
+	return cmp.Or(answer, field.Default), nil
+}
+
+// readSecret takes a secret from a variable if one is named, else from the terminal or standard input.
 func (a *app) readSecret(ctx context.Context, variable, what string) (string, error) {
-	stdin := int(os.Stdin.Fd())
-	if variable != "" {
+	switch {
+	case variable != "":
 		return fromVariable(variable)
-	}
-	state, err := term.GetState(stdin)
-	if err != nil { // not a terminal
+	case !term.IsTerminal(int(os.Stdin.Fd())):
 		return readStdin()
+	default:
+		return a.askHidden(ctx, what+" (not shown):")
 	}
-	a.remark(what + " (not shown): ")
+}
+
+func (a *app) askHidden(ctx context.Context, question string) (string, error) {
+	stdin := int(os.Stdin.Fd())
+	state, err := term.GetState(stdin)
+	if err != nil {
+		return "", err
+	}
+	a.remark(a.err.paint(bold, plain(question)) + " ")
 	defer a.remark("\n")
 	var secret []byte
 	typed := make(chan error, 1)

@@ -57,7 +57,7 @@ func (a *app) runCommand() *cobra.Command {
 	f.repositories.declare(command)
 	flags := command.Flags()
 	flags.StringVarP(&f.create.Agent, "agent", "a", "", "the agent (default: the last one used, never shell)")
-	flags.StringVarP(&f.create.Model, "model", "m", "", "the agent's model")
+	flags.StringVarP(&f.create.Model, "model", "m", "", "the agent's model, of those that 'berth agents AGENT' lists")
 	flags.StringArrayVar(&f.options, "option", nil, "another option of the agent, as `id=value`")
 	flags.StringArrayVar(&f.settings, "set", nil, "a setting for this session alone, as `key=value`; see berth config")
 	flags.StringVar(&f.instructions, "instructions", "", "standing instructions for the agent")
@@ -70,6 +70,8 @@ func (a *app) runCommand() *cobra.Command {
 	command.MarkFlagsMutuallyExclusive("detach", "pull")
 	command.MarkFlagsMutuallyExclusive("detach", "rm")
 	_ = command.RegisterFlagCompletionFunc("agent", a.completeAgent)
+	_ = command.RegisterFlagCompletionFunc("model", a.completeOffer(false))
+	_ = command.RegisterFlagCompletionFunc("option", a.completeOffer(true))
 	return command
 }
 

@@ -35,9 +35,7 @@ func TestEveryRealAgentKeepsTheContract(t *testing.T) {
 
 func newContract(t *testing.T, w *World, agent realAgent) *contract {
 	files := map[string]string{"AGENTS.md": "\ufeffKeep RULE-OF-LIB.\r\n", ".agents/skills/pack/SKILL.md": skill("pack")}
-	if agent.command != "" {
-		files[agent.command] = agent.commandText
-	}
+	files[agent.command] = agent.commandText
 	app := w.Repo("app", map[string]string{"CLAUDE.md": "Keep RULE-OF-APP.\n", ".claude/skills/deploy/SKILL.md": skill("deploy")})
 	w.Write(w.Home, map[string]string{agent.ownInstructions: "Keep RULE-OF-MINE.\n", agent.ownSkills + "/mine/SKILL.md": skill("mine")})
 	e := w.Editor()
@@ -81,10 +79,8 @@ func (c *contract) toolsRunAndEditsArePulled() {
 }
 
 func (c *contract) commandsArrive() {
-	if c.command != "" {
-		c.s.Say("/ship")
-		contains(c.t, lastRequest(c.api).Body, "Follow COMMAND-SHIP.")
-	}
+	c.s.Say("/ship at noon")
+	contains(c.t, lastRequest(c.api).Body, "Follow COMMAND-SHIP at noon.")
 }
 
 func (c *contract) modelErrorsAreErrors() {
@@ -101,7 +97,7 @@ func (c *contract) modelErrorsAreErrors() {
 
 func (c *contract) cancelEndsTheCommand() {
 	box := c.s.Box()
-	turn := c.s.Start(c.api.Script("Wait", c.shell("sleep 601")))
+	turn := c.s.Start(c.api.Script("Wait", c.shell("cd /tmp && sleep 601")))
 	c.s.Eventually("the command runs", func() bool { return strings.Contains(c.s.Docker("top", box), "sleep 601") })
 	Call(c.s.Editor, schema.TurnCancel, schema.CancelTurnParams{SessionID: c.s.ID})
 	equal(c.t, c.s.Finish(turn).StopReason, schema.StopCancelled)
@@ -115,12 +111,14 @@ func (c *contract) modelAndMemorySurviveAStop() {
 	}
 	lacks(c.t, c.first.Model, c.modelInAPI)
 	choose(c.s, map[string]string{"model": c.model})
+	// Codex sums up the conversation for another model, so what must be remembered comes after the change.
+	c.say("the stork")
 	Call(c.s.Editor, schema.SessionStop, c.s.Params())
 	Call(c.s.Editor, schema.SessionResume, c.s.Params())
 	c.say("the resume")
 	request := lastRequest(c.api)
 	contains(c.t, request.Model, c.modelInAPI)
-	contains(c.t, request.Body, "Answer to the heron", "RULE-THAT-STANDS", "RULE-OF-APP")
+	contains(c.t, request.Body, "the heron", "Answer to the stork", "RULE-THAT-STANDS", "RULE-OF-APP")
 	lacks(c.t, request.Body+c.s.Notices(), "transcript so far", "could not reload")
 
 	choose(c.s, map[string]string{"model": ""})

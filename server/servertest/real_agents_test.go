@@ -17,11 +17,13 @@ type realAgent struct {
 	mcp func(tool string, input object) reply
 	// model is one that is not the default, and modelInAPI is part of its name in a request.
 	model, modelInAPI string
-	// command is a slash command's file in a repository, if the agent has those.
+	// command is a slash command's file in a repository.
 	command, commandText string
 	// ownInstructions and ownSkills are under the user's home.
 	ownInstructions, ownSkills string
 }
+
+const markdownCommand = "---\r\ndescription: Ship it\r\n---\r\nFollow COMMAND-SHIP $ARGUMENTS.\r\n"
 
 var realAgents = []realAgent{
 	{
@@ -30,7 +32,7 @@ var realAgents = []realAgent{
 			return reply{Tool: "Write", Input: object{"file_path": path, "content": content}}
 		},
 		mcp:   func(tool string, input object) reply { return reply{Tool: "mcp__berth__" + tool, Input: input} },
-		model: "haiku", modelInAPI: "claude-haiku", command: ".claude/commands/ship.md", commandText: "Follow COMMAND-SHIP.",
+		model: "haiku", modelInAPI: "claude-haiku", command: ".claude/commands/ship.md", commandText: markdownCommand,
 		ownInstructions: ".claude/CLAUDE.md", ownSkills: ".claude/skills",
 	},
 	{
@@ -42,7 +44,8 @@ var realAgents = []realAgent{
 			return reply{Tool: "apply_patch", Freeform: "*** Begin Patch\n*** Add File: " + path + "\n+" + content + "*** End Patch\n"}
 		},
 		mcp:   func(tool string, input object) reply { return reply{Namespace: "mcp__berth", Tool: tool, Input: input} },
-		model: "gpt-5.5", modelInAPI: "gpt-5.5", ownInstructions: ".codex/AGENTS.md", ownSkills: ".codex/skills",
+		model: "gpt-5.5", modelInAPI: "gpt-5.5", command: ".claude/commands/ship.md", commandText: markdownCommand,
+		ownInstructions: ".codex/AGENTS.md", ownSkills: ".codex/skills",
 	},
 	{
 		id: "opencode",
@@ -53,7 +56,7 @@ var realAgents = []realAgent{
 			return reply{Tool: "write", Input: object{"filePath": path, "content": content}}
 		},
 		mcp:   func(tool string, input object) reply { return reply{Tool: "berth_" + tool, Input: input} },
-		model: "anthropic/claude-haiku-4-5", modelInAPI: "claude-haiku-4-5", command: ".opencode/commands/ship.md", commandText: "Follow COMMAND-SHIP.",
+		model: "anthropic/claude-haiku-4-5", modelInAPI: "claude-haiku-4-5", command: ".opencode/commands/ship.md", commandText: markdownCommand,
 		ownInstructions: ".config/opencode/AGENTS.md", ownSkills: ".config/opencode/skills",
 	},
 	{
@@ -63,7 +66,7 @@ var realAgents = []realAgent{
 			return reply{Tool: "write_file", Input: object{"file_path": path, "content": content}}
 		},
 		mcp:   func(tool string, input object) reply { return reply{Tool: "mcp_berth_" + tool, Input: input} },
-		model: "gemini-2.5-pro", modelInAPI: "gemini-2.5-pro", command: ".gemini/commands/ship.toml", commandText: `prompt = "Follow COMMAND-SHIP."`,
+		model: "gemini-2.5-pro", modelInAPI: "gemini-2.5-pro", command: ".gemini/commands/ship.toml", commandText: `prompt = "Follow COMMAND-SHIP {{args}}."`,
 		ownInstructions: ".gemini/GEMINI.md", ownSkills: ".gemini/skills",
 	},
 }

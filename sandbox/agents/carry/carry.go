@@ -46,6 +46,7 @@ func Read(guidance link.Guidance) (files map[string]link.CarriedFile, leftOut st
 	for _, folders := range guidance.Folders {
 		roots = append(append(roots, folders.To), folders.From...)
 	}
+	roots = append(roots, guidance.Commands...)
 	for i, root := range roots {
 		if !slices.Contains(roots[:i], root) {
 			r.add(root, 0)

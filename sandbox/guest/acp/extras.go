@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 
 	"example.com/berth/schema"
@@ -55,8 +54,6 @@ func (a *Agent) watchForFailure(event schema.Event, extras json.RawMessage) {
 	}
 	a.marked = a.marked || textAt(extras, mark[:len(mark)-1]...) == mark[len(mark)-1]
 }
-
-var rateLimited = regexp.MustCompile(`\b429\b`)
 
 // markedFailure is the outcome of a turn that ended as usual although it failed. Its last words are the error.
 func (a *Agent) markedFailure() (schema.TurnOutcome, bool) {

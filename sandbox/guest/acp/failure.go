@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"regexp"
 
 	"github.com/sourcegraph/jsonrpc2"
 
@@ -15,6 +16,25 @@ type errorData struct {
 	ErrorKind string `json:"errorKind"`
 	ErrorName string `json:"errorName"`
 	Details   string `json:"details"`
+}
+
+var (
+	rejectedKey = regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authentication|(invalid|incorrect)\b.{0,12}key|key.{0,8}not valid`)
+	rateLimited = regexp.MustCompile(`(?i)\b429\b|rate.?limit|too many requests`)
+)
+
+// kind falls back on the provider's words where an agent passes on nothing else.
+func (d errorData) kind(message string) string {
+	switch {
+	case d.ErrorKind != "" || d.ErrorName == "":
+		return d.ErrorKind
+	case rejectedKey.MatchString(message):
+		return "authentication_failed"
+	case rateLimited.MatchString(message):
+		return "rate_limit"
+	default:
+		return d.ErrorName
+	}
 }
 
 func dataOf(err *jsonrpc2.Error) (data errorData) {
@@ -47,13 +67,13 @@ func rateLimit(said string) schema.TurnOutcome {
 func (a *Agent) failure(err error) schema.TurnOutcome {
 	refusal, answered := errors.AsType[*jsonrpc2.Error](err)
 	if answered {
-		switch kind := dataOf(refusal).ErrorKind; {
+		switch kind := dataOf(refusal).kind(refusal.Message); {
 		case refusal.Code == codeAuthRequired || refusal.Code == http.StatusUnauthorized || kind == "authentication_failed":
 			return outcome(schema.CauseAuthentication, "The provider rejected the credential (authentication failed): "+describe(err)+
 				"\nConnect the agent again with `berth connect`, then send the prompt again.")
 		case refusal.Code == http.StatusTooManyRequests || kind == "rate_limit":
 			return rateLimit(describe(err))
-		case kind != "" || dataOf(refusal).ErrorName != "" || (refusal.Code >= http.StatusBadRequest && refusal.Code < 600):
+		case kind != "" || (refusal.Code >= http.StatusBadRequest && refusal.Code < 600):
 			return outcome(schema.CauseAgentError, "The agent failed: "+describe(err))
 		}
 	}
