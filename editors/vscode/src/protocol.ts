@@ -1393,7 +1393,7 @@ export interface SaveFormParams {
   form: FormID;
   /** For the `session` form. */
   sessionId?: string;
-  /** By field key, each written as in `FormField.value`. An empty string restores the default. */
+  /** By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none. */
   values: Record<string, string>;
 }
 

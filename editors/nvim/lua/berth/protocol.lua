@@ -992,7 +992,7 @@
 ---@class berth.SaveFormParams
 ---@field form berth.FormID
 ---@field sessionId? string # For the `session` form.
----@field values table<string, string> # By field key, each written as in `FormField.value`. An empty string restores the default.
+---@field values table<string, string> # By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none.
 
 --- SavedFile is a file on the user's machine.
 ---@class berth.SavedFile
