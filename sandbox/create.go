@@ -200,6 +200,8 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 	if err != nil {
 		return err
 	}
+	ctx, copied := m.Repos.HeadStart(ctx, sources)
+	defer copied()
 	if err := environment.Create(ctx, spec); err != nil {
 		return err
 	}

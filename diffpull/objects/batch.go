@@ -2,10 +2,12 @@ package objects
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/compress/zlib"
 
@@ -22,12 +24,11 @@ type batch struct {
 	release func() // nil once the batch has ended
 	known   map[string]*pack
 
-	pack       *packWriter // made for the first new content
-	compressor *zlib.Writer
-	buffer     []byte
+	mu   sync.Mutex
+	pack *packWriter // made for the first new content
 }
 
-// NewBatch starts a batch, for use by one goroutine. After a failed Add the batch is still usable,
+// NewBatch starts a batch. Its Adds may run side by side. After a failed Add the batch is still usable,
 // unless the disk was the cause, in which case Commit fails too.
 func (s *Store) NewBatch() (diffpull.Batch, error) {
 	release, err := s.Hold()
@@ -42,23 +43,63 @@ func (s *Store) NewBatch() (diffpull.Batch, error) {
 	return &batch{store: s, release: release, known: known}, nil
 }
 
+// scratch is what one Add works with.
+type scratch struct {
+	content    []byte
+	compressed bytes.Buffer
+	compressor *zlib.Writer
+}
+
+var scratches = sync.Pool{New: func() any {
+	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // Only a wrong level fails.
+	return &scratch{compressor: compressor}
+}}
+
+func (s *scratch) compress(into io.Writer, size int64, content io.Reader) error {
+	if _, err := into.Write(blobHeader(size)); err != nil {
+		return err
+	}
+	s.compressor.Reset(into)
+	if written, err := io.Copy(s.compressor, content); err != nil || written != size {
+		return cmp.Or(err, io.ErrUnexpectedEOF)
+	}
+	return s.compressor.Close()
+}
+
 func (b *batch) Add(size int64, content io.Reader) (diffpull.Hash, error) {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
 	switch {
 	case b.release == nil:
 		return diffpull.Hash{}, errBatchEnded
 	case size < 0:
 		return diffpull.Hash{}, fmt.Errorf("store contents: the size %d is negative", size)
 	case size > BufferedSize:
-		return b.write(size, content)
+		return b.write(func() (diffpull.Hash, error) {
+			hasher := NewHasher(size)
+			err := s.compress(b.pack, size, io.TeeReader(io.LimitReader(content, size), hasher))
+			return hasher.Sum(), err
+		})
 	}
-	b.buffer = slices.Grow(b.buffer[:0], int(size))[:size]
-	if _, err := io.ReadFull(content, b.buffer); err != nil {
+	s.content = slices.Grow(s.content[:0], int(size))[:size]
+	if _, err := io.ReadFull(content, s.content); err != nil {
 		return diffpull.Hash{}, storeError(err)
 	}
-	if hash := HashOf(b.buffer); b.has(hash) {
+	hash := HashOf(s.content)
+	b.mu.Lock()
+	stored := b.has(hash)
+	b.mu.Unlock()
+	if stored {
 		return hash, nil
 	}
-	return b.write(size, bytes.NewReader(b.buffer))
+	s.compressed.Reset()
+	if err := s.compress(&s.compressed, size, bytes.NewReader(s.content)); err != nil {
+		return hash, storeError(err)
+	}
+	return b.write(func() (diffpull.Hash, error) {
+		_, err := b.pack.Write(s.compressed.Bytes())
+		return hash, err
+	})
 }
 
 func (b *batch) has(hash diffpull.Hash) bool {
@@ -66,36 +107,24 @@ func (b *batch) has(hash diffpull.Hash) bool {
 	return found != nil || b.pack != nil && b.pack.has(hash)
 }
 
-func (b *batch) write(size int64, content io.Reader) (hash diffpull.Hash, err error) {
+// write has one object written to the pack, and keeps it if it is new.
+func (b *batch) write(object func() (diffpull.Hash, error)) (hash diffpull.Hash, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	if b.pack == nil {
-		if b.compressor, err = zlib.NewWriterLevel(nil, zlib.BestSpeed); err != nil {
-			return hash, err
-		}
 		if b.pack, err = newPackWriter(b.store.dir); err != nil {
 			return hash, storeError(err)
 		}
 	}
-	hasher := NewHasher(size)
-	if err := b.compress(size, io.TeeReader(content, hasher)); err != nil {
+	if hash, err = object(); err != nil {
 		_ = b.pack.drop() // If the disk failed, the writer keeps that error for Commit.
-		return hash, storeError(err)
+		return diffpull.Hash{}, storeError(err)
 	}
-	if hash = hasher.Sum(); b.has(hash) {
+	if b.has(hash) {
 		return hash, b.pack.drop()
 	}
 	b.pack.keep(hash)
 	return hash, nil
-}
-
-func (b *batch) compress(size int64, content io.Reader) error {
-	if _, err := b.pack.Write(blobHeader(size)); err != nil {
-		return err
-	}
-	b.compressor.Reset(b.pack)
-	if _, err := io.CopyN(b.compressor, content, size); err != nil {
-		return err
-	}
-	return b.compressor.Close()
 }
 
 func (b *batch) Commit() error {

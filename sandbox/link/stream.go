@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"example.com/berth/schema"
@@ -30,8 +31,20 @@ const (
 )
 
 type frame struct {
-	kind byte
-	body []byte
+	kind    byte
+	body    []byte
+	recycle func()
+}
+
+var chunks = sync.Pool{New: func() any { return new([headerSize + maxChunk]byte) }}
+
+// borrow spares the collector the buffers of a large body.
+func borrow(size int) (buffer []byte, recycle func()) {
+	if size < maxChunk/8 || size > headerSize+maxChunk {
+		return make([]byte, size), func() {}
+	}
+	chunk := chunks.Get().(*[headerSize + maxChunk]byte)
+	return chunk[:size], func() { chunks.Put(chunk) }
 }
 
 type failure struct {
@@ -52,6 +65,8 @@ type Stream struct {
 	// readErr is set before frames is closed.
 	readErr error
 	unread  []byte
+	// recycle is that of the frame that unread is from.
+	recycle func()
 }
 
 func newStream(ctx context.Context, raw net.Conn) *Stream {
@@ -82,7 +97,7 @@ func (s *Stream) readFrames() error {
 		if size > MaxMessage {
 			return schema.Errorf(schema.KindLimitExceeded, "the box sent a message of %d bytes; the limit is %d", size, MaxMessage)
 		}
-		body := make([]byte, size)
+		body, recycle := borrow(int(size))
 		if _, err := io.ReadFull(s.raw, body); err != nil {
 			return ErrLost
 		}
@@ -90,7 +105,7 @@ func (s *Stream) readFrames() error {
 			return decodeFailure(body)
 		}
 		select {
-		case s.frames <- frame{header[0], body}:
+		case s.frames <- frame{header[0], body, recycle}:
 		case <-s.ctx.Done():
 			return s.ctx.Err()
 		}
@@ -118,10 +133,12 @@ func (s *Stream) next() (frame, error) {
 }
 
 func (s *Stream) send(kind byte, body []byte) error {
-	encoded := make([]byte, headerSize, headerSize+len(body))
+	encoded, recycle := borrow(headerSize + len(body))
 	encoded[0] = kind
 	binary.BigEndian.PutUint32(encoded[1:], uint32(len(body)))
-	if _, err := s.raw.Write(append(encoded, body...)); err == nil {
+	copy(encoded[headerSize:], body)
+	if _, err := s.raw.Write(encoded); err == nil {
+		recycle() // After a failure, yamux may still be reading it.
 		return nil
 	}
 	switch {
@@ -194,10 +211,12 @@ func (s *Stream) Read(into []byte) (int, error) {
 		case next.kind != frameData:
 			return 0, errors.New("the link carried a message where data was due")
 		}
-		s.unread = next.body
+		s.unread, s.recycle = next.body, next.recycle
 	}
 	n := copy(into, s.unread)
-	s.unread = s.unread[n:]
+	if s.unread = s.unread[n:]; len(s.unread) == 0 {
+		s.recycle()
+	}
 	return n, nil
 }
 

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/link"
@@ -30,23 +32,26 @@ func (s *Service) copyFolder(ctx context.Context, b box, r store.Repository, rep
 		return status, err
 	}
 	defer release()
-	batch, err := s.contents.NewBatch()
+	ahead, err := s.claimHeadStart(ctx, r.Name, r.Folder)
 	if err != nil {
 		return status, err
 	}
-	defer batch.Abort()
+	defer ahead.batch.Abort()
+	defer ahead.stop()
 
-	sender := &sender{scanner: s.scanner, dir: r.Folder, name: r.Name, report: report, contents: s.contents, batch: batch}
+	sender := &sender{scanner: s.scanner, dir: r.Folder, name: r.Name, report: report, contents: s.contents, ahead: ahead}
 	defer sender.close()
-	if err := sender.send(ctx, b.conn); err != nil {
+	listing, err := sender.sendListed(ctx, b.conn)
+	if err != nil {
 		return status, err
 	}
+	ahead.stop()
 	// The copy appears in the box only once its base is safe, so no crash leaves one that cannot be pulled.
-	report("Storing the baseline of "+r.Name, 0, 0)
-	if err := batch.Commit(); err != nil {
-		return status, err
-	}
-	if err := s.store.SetFirstBase(ctx, b.ID, r.Name, sender.base); err != nil {
+	var steps errgroup.Group
+	steps.Go(ahead.batch.Commit)
+	steps.Go(func() error { return s.store.SetFirstBase(ctx, b.ID, r.Name, sender.base) })
+	steps.Go(func() error { return sender.sendRest(ctx, listing) })
+	if err := steps.Wait(); err != nil {
 		return status, err
 	}
 	if err := s.store.SetFolderBranch(ctx, b.ID, r.Name, sender.branch); err != nil {
@@ -55,15 +60,15 @@ func (s *Service) copyFolder(ctx context.Context, b box, r store.Repository, rep
 	return sender.finish(ctx)
 }
 
-// sender uploads one directory of the host, reading each file once.
+// sender uploads one directory of the host.
 type sender struct {
 	scanner scan.Scanner
 	dir     string
 	name    string
 	report  reporter
-	// contents and batch are nil if no base is kept.
+	// contents and ahead are nil if no base is kept.
 	contents diffpull.Contents
-	batch    diffpull.Batch
+	ahead    *headStart
 
 	upload  *link.Upload
 	folder  *scan.Folder
@@ -73,25 +78,48 @@ type sender struct {
 }
 
 func (s *sender) send(ctx context.Context, conn *link.Conn) error {
-	s.report("Listing the files of "+s.name, 0, 0)
-	listing, err := s.scanner.List(ctx, s.dir)
-	if errors.Is(err, scan.ErrTooManyFiles) {
-		return schema.Errorf(schema.KindLimitExceeded, "%w", err).WithHint("Give a smaller folder, or have git ignore some of it.")
-	}
+	listing, err := s.sendListed(ctx, conn)
 	if err != nil {
 		return err
 	}
+	return s.sendRest(ctx, listing)
+}
+
+func (s *sender) list(ctx context.Context) (scan.Listing, error) {
+	s.report("Listing the files of "+s.name, 0, 0)
+	if s.ahead != nil {
+		if listing, fresh := s.ahead.freshListing(ctx); fresh {
+			return listing, nil
+		}
+	}
+	listing, err := s.scanner.List(ctx, s.dir)
+	if errors.Is(err, scan.ErrTooManyFiles) {
+		err = schema.Errorf(schema.KindLimitExceeded, "%w", err).WithHint("Give a smaller folder, or have git ignore some of it.")
+	}
+	return listing, err
+}
+
+// sendListed sends the files that make up the base.
+func (s *sender) sendListed(ctx context.Context, conn *link.Conn) (scan.Listing, error) {
+	listing, err := s.list(ctx)
+	if err != nil {
+		return listing, err
+	}
 	if s.upload, err = link.StartUpload(ctx, conn, link.UploadParams{Repository: s.name, CommitAll: listing.Enclosed}); err != nil {
-		return err
+		return listing, err
 	}
 	s.folder, s.base, s.leftOut = s.scanner.Open(s.dir, listing), make(diffpull.Tree, len(listing.Paths)), maps.Clone(listing.LeftOut)
 	message := "Copying " + s.name
 	for i, name := range listing.Paths {
 		s.report(message, int64(i), int64(len(listing.Paths)))
-		if err := s.sendFile(ctx, name, s.batch != nil); err != nil {
-			return err
+		if err := s.sendFile(ctx, name, s.ahead != nil); err != nil {
+			return listing, err
 		}
 	}
+	return listing, nil
+}
+
+func (s *sender) sendRest(ctx context.Context, listing scan.Listing) error {
 	s.folder.SaveCache()
 	if err := s.sendUnlisted(ctx, listing); err != nil {
 		return err

@@ -85,7 +85,7 @@ func (s *sender) sendAndStore(file scan.File, content io.Reader) (hash diffpull.
 			return entry.Hash, err
 		}
 	}
-	return s.batch.Add(file.Size, content)
+	return s.ahead.batch.Add(file.Size, content)
 }
 
 // exactReader reads as many bytes as a file was said to have, and keeps the error if it cannot.

@@ -1,6 +1,8 @@
 package files
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +11,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"time"
 
 	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/scan"
@@ -26,8 +27,11 @@ type unpacker struct {
 	cache   *scan.Folder
 	buffer  []byte
 
-	current string
-	written fs.FileInfo // of the current file, unless it is a link
+	writers *writers
+
+	// current has content if it is to be queued, and written is set if it was too large for that.
+	current queuedFile
+	written fs.FileInfo
 }
 
 func (s *Service) startUnpacking(params link.UploadParams) (link.Unpacker, error) {
@@ -42,7 +46,11 @@ func (s *Service) startUnpacking(params link.UploadParams) (link.Unpacker, error
 	if err := os.Mkdir(u.transit, 0o755); err != nil {
 		return nil, err
 	}
-	return u, s.workspace.Own(u.transit)
+	if err := s.workspace.Own(u.transit); err != nil {
+		return nil, err
+	}
+	u.writers = startWriters(u.writeQueued)
+	return u, nil
 }
 
 func (u *unpacker) Directory(name string) error {
@@ -70,20 +78,21 @@ func (u *unpacker) prepare(name string) (string, error) {
 
 func (u *unpacker) File(header link.FileHeader, content io.Reader) error {
 	target, err := u.prepare(header.Path)
-	if err != nil {
+	if err = cmp.Or(err, u.writers.err()); err != nil {
 		return err
 	}
-	u.current, u.written = header.Path, nil
-	if header.Kind == diffpull.Link {
-		err = writeLink(target, content)
-	} else {
-		err = u.writeFile(target, header, content)
-	}
-	if err == nil {
-		err = u.service.workspace.Own(target)
-	}
-	if err == nil && header.Kind != diffpull.Link {
-		u.written, err = os.Lstat(target)
+	u.current, u.written = queuedFile{header: header}, nil
+	switch {
+	case header.Kind == diffpull.Link:
+		if err = writeLink(target, content); err == nil {
+			err = u.service.workspace.Own(target)
+		}
+	case header.Size <= maxQueuedFile:
+		u.current.content = queuedContents.Get().(*bytes.Buffer)
+		u.current.content.Grow(int(header.Size) + bytes.MinRead)
+		_, err = u.current.content.ReadFrom(content)
+	default:
+		u.written, err = u.writeFile(header, content, u.buffer)
 	}
 	return unpackError(header.Path, err)
 }
@@ -96,33 +105,32 @@ func writeLink(target string, content io.Reader) error {
 	return os.Symlink(string(text), target)
 }
 
-func (u *unpacker) writeFile(target string, header link.FileHeader, content io.Reader) error {
-	// The agent owns the copy, so it must be able to read it whoever owned the original.
-	perm := header.Perm&^0o111 | 0o400
-	if header.Kind == diffpull.Executable {
-		perm |= header.Perm | 0o100
-	}
-	file, err := os.OpenFile(target, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return err
-	}
-	// Hiding the file's ReadFrom keeps it from making a new buffer for every file.
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, content, u.buffer)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return os.Chtimes(target, time.Time{}, header.ModTime)
-}
-
 func (u *unpacker) Keep(hash diffpull.Hash) {
-	if u.written != nil && !hash.IsZero() {
-		u.cache.RememberWritten(u.current, u.written, hash)
+	if u.current.hash = hash; u.current.content != nil {
+		u.writers.add(u.current)
+	} else if u.written != nil {
+		u.remember(u.current.header.Path, u.written, hash)
 	}
 }
 
-func (u *unpacker) Discard() error { return os.Remove(u.transit + "/" + u.current) }
+func (u *unpacker) remember(name string, written fs.FileInfo, hash diffpull.Hash) {
+	if !hash.IsZero() {
+		u.cache.RememberWritten(name, written, hash)
+	}
+}
+
+func (u *unpacker) Discard() error {
+	if u.current.content != nil {
+		return nil
+	}
+	return os.Remove(u.transit + "/" + u.current.header.Path)
+}
 
 func (u *unpacker) Finish(ctx context.Context) error {
+	u.writers.finish()
+	if err := u.writers.err(); err != nil {
+		return err
+	}
 	if u.params.CommitAll {
 		if err := u.service.commitAll(ctx, u.transit); err != nil {
 			return err
@@ -135,7 +143,10 @@ func (u *unpacker) Finish(ctx context.Context) error {
 	return u.service.arrive(u.transit, u.params.Repository)
 }
 
-func (u *unpacker) Close() { _ = os.RemoveAll(u.transit) }
+func (u *unpacker) Close() {
+	u.writers.finish()
+	_ = os.RemoveAll(u.transit)
+}
 
 // commitAll gives a folder that arrived without history a commit to work from.
 func (s *Service) commitAll(ctx context.Context, dir string) error {
