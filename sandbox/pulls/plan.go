@@ -63,6 +63,15 @@ func (s *Service) Plan(ctx context.Context, params schema.PullPlanParams) (schem
 			plan.Heads = append(plan.Heads, *c.head)
 		}
 	}
+	if params.Repository == "" && plan.Direction == schema.ToHost {
+		other, err := s.Repos.OtherWork(ctx, plan.SessionID, op.conn)
+		if err != nil {
+			return schema.ChangePlan{}, explain(err)
+		}
+		for _, line := range other {
+			plan.Warnings = append(plan.Warnings, schema.PullWarning{Kind: schema.WarningNotCompared, Text: "No pull reaches " + line + "."})
+		}
+	}
 	return describePlan(plan, changes), s.Store.AddPlan(ctx, plan, changes)
 }
 

@@ -9,6 +9,15 @@ import (
 	"example.com/berth/schema"
 )
 
+// OtherWork describes the directories that the agent has made beside the repositories.
+func (s *Service) OtherWork(ctx context.Context, sessionID string, conn *link.Conn) ([]string, error) {
+	rows, err := s.store.Repositories(ctx, sessionID)
+	if err != nil {
+		return nil, err
+	}
+	return s.refreshOtherWork(ctx, sessionID, conn, rows)
+}
+
 // refreshOtherWork describes the work that the agent has put beside the repositories, and stores that.
 func (s *Service) refreshOtherWork(ctx context.Context, sessionID string, conn *link.Conn, rows []store.Repository) ([]string, error) {
 	var known, lines []string

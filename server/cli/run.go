@@ -136,7 +136,7 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	case f.detach:
 		a.printf("%s\n", plain(session.ID))
 	case !result.Deleted:
-		a.say("%s", a.err.paint(dim, "The box keeps running. Next: berth prompt|diff|pull|stop|rm "+plain(session.ID)))
+		a.say("%s", a.err.paint(dim, "The session is kept. Next: berth prompt|diff|pull|stop|rm "+plain(session.ID)))
 	}
 	return err
 }

@@ -170,6 +170,7 @@ func TestDeleteGuardsWhatTheAgentMadeBesideTheRepositories(t *testing.T) {
 	s.Say(`set -e; mkdir -p plain/src empty/too recordings .cache; touch plain/src/a note.md recordings/a.mp4 .cache/a
 		git init -q project; git -C project -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m work
 		git clone -q project untouched; git clone -q project edited; touch edited/a`)
+	contains(t, Call(s.Editor, schema.PullPlan, schema.PullPlanParams{SessionID: s.ID}).Warnings[1].Text, "No pull reaches plain")
 	remove := schema.DeleteParams{SessionID: s.ID}
 	for range 2 { // running, then stopped
 		refusal := Refused(s.Editor, schema.SessionDelete, remove, schema.KindUnsavedWork)

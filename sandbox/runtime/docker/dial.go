@@ -31,11 +31,11 @@ func (r *Runtime) dial(ctx context.Context, name string) (io.ReadWriteCloser, er
 		Cmd: launch(link.AttachCommand, controlSocket), User: "0:0", AttachStdin: true, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the container %s: %w%s", name, err, r.lastWords(ctx, name))
+		return nil, r.unreachable(ctx, name, err)
 	}
 	attached, err := r.api.ContainerExecAttach(ctx, created.ID, container.ExecAttachOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the container %s: %w", name, err)
+		return nil, r.unreachable(ctx, name, err)
 	}
 	output, demultiplexed := io.Pipe()
 	go func() {
@@ -43,6 +43,14 @@ func (r *Runtime) dial(ctx context.Context, name string) (io.ReadWriteCloser, er
 		_ = demultiplexed.CloseWithError(err)
 	}()
 	return &execStream{PipeReader: output, attached: attached}, nil
+}
+
+// unreachable blames the engine if that is what has gone.
+func (r *Runtime) unreachable(ctx context.Context, name string, cause error) error {
+	if err := r.reachAnew(ctx); err != nil {
+		return err
+	}
+	return fmt.Errorf("cannot reach the container %s: %w%s", name, cause, r.lastWords(ctx, name))
 }
 
 // lastWords is the end of a container's log, which says why its program exited.
