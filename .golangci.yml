@@ -72,4 +72,5 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags: [chaos]
   allow-parallel-runners: true

@@ -6,7 +6,7 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build guests env run setup test test-go quick merge-check fuzz-pull lint lint-go generate
+.PHONY: build guests install dist bench chaos env run setup test test-go quick merge-check fuzz-pull lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI)
@@ -29,6 +29,20 @@ build: $(if $(filter Linux,$(shell uname -s)),,guests)
 guests:
 	@for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch $(BUILD) -o bin/berth-linux-$$arch ./server/cmd/berth || exit; done
 
+PREFIX ?= $(HOME)/.local
+# The guests lie beside the program, which finds them through the link.
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib/berth"
+	rm -f "$(DESTDIR)$(PREFIX)"/lib/berth/berth-linux-*
+	install bin/berth $(if $(filter Linux,$(shell uname -s)),,bin/berth-linux-*) "$(DESTDIR)$(PREFIX)/lib/berth"
+	ln -sf ../lib/berth/berth "$(DESTDIR)$(PREFIX)/bin/berth"
+
+DIST := bin/dist
+PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+GUESTS := amd64 arm64
+dist: vscode-packages
+	server/cmd/dist.sh "$(DIST)" "$(VERSION)" "$(PLATFORMS)" "$(GUESTS)"
+
 env: build
 	@sandbox/sandboxtest/setup.sh bin/berth
 
@@ -49,6 +63,19 @@ test-go: build
 quick:
 	go test $$(go list ./... | grep -v -e /servertest -e /sandbox/runtime/docker)
 
+BENCH := .
+RUNS := 5
+bench: build
+	@$(SETUP) && go test ./server/servertest -run '^$$' -bench '$(BENCH)' -benchtime $(RUNS)x -timeout 2h
+
+FAULTS := 500
+SESSIONS := 20
+SEED := 1
+# In namespaces of its own, so that the engine that it starts and the disk that it fills touch nothing else.
+chaos: build
+	@$(SETUP) && go mod download && unshare --mount --net go test ./server/servertest -tags chaos -run TestChaos -v -timeout 1h \
+		-chaos.faults $(FAULTS) -chaos.sessions $(SESSIONS) -chaos.seed $(SEED)
+
 merge-check:
 	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
 
@@ -59,7 +86,7 @@ fuzz-pull:
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet ./...
+	go vet -tags chaos ./...
 	$(GOLANGCI) run ./...
 
 $(GOLANGCI):

@@ -1,0 +1,98 @@
+//go:build chaos
+
+package servertest
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"example.com/berth/schema"
+)
+
+func (c *chaos) checkTranscript(u *chaosUser, outcomes map[string]int) {
+	t := c.T
+	Call(u.Editor, schema.SessionResume, u.Params())
+	// Turns run in order, so all others have ended once this one has.
+	last := u.Start(u.prompt(1_000_000))
+	if outcome := u.Finish(last); outcome.StopReason != schema.StopEndTurn {
+		t.Errorf("session %s is stuck: %+v", u.ID, outcome)
+	}
+	ran := strings.Fields(c.Docker("exec", u.box, "cat", "/workspace/.ran"))
+	if once := slices.Compact(slices.Sorted(slices.Values(ran))); len(once) != len(ran) {
+		t.Errorf("session %s ran a prompt twice: %v", u.ID, ran)
+	}
+	events, byTurn := u.Events(), map[string]map[schema.EventKind][]schema.Event{}
+	for i, event := range events {
+		equal(t, event.Seq, int64(i+1))
+		if byTurn[event.TurnID] == nil {
+			byTurn[event.TurnID] = map[schema.EventKind][]schema.Event{}
+		}
+		byTurn[event.TurnID][event.Kind] = append(byTurn[event.TurnID][event.Kind], event)
+	}
+	for turn, n := range u.acknowledged {
+		prompts, ends := byTurn[turn][schema.EventPrompt], byTurn[turn][schema.EventTurnEnd]
+		if len(prompts) != 1 || len(ends) != 1 || prompts[0].Text != u.prompt(n) {
+			t.Errorf("%s of session %s has these events: %+v", turn, u.ID, byTurn[turn])
+			continue
+		}
+		outcomes[strings.TrimSpace(fmt.Sprint(ends[0].StopReason, " ", ends[0].Cause))]++
+		text := ""
+		for _, event := range byTurn[turn][schema.EventText] {
+			text += event.Text
+		}
+		if end := ends[0]; end.StopReason != schema.StopError && (end.StopReason != schema.StopEndTurn || text != fmt.Sprintln("done", n)) {
+			t.Errorf("%s of session %s said %q and ended with %+v", turn, u.ID, text, end)
+		}
+	}
+	// Whatever any editor was shown, dead ones too, came in order and is what the transcript still says.
+	for _, e := range c.editors {
+		var previous int64
+		for _, appended := range Seen(e, schema.SessionDidAppend) {
+			for _, event := range appended.Events {
+				if appended.SessionID == u.ID && event.Seq <= int64(len(events)) {
+					equal(t, event.Seq, previous+1)
+					equal(t, event, events[event.Seq-1])
+					previous = event.Seq
+				}
+			}
+		}
+	}
+}
+
+func (c *chaos) checkFolder(u *chaosUser) {
+	plan := Call(u.Editor, schema.PullPlan, schema.PullPlanParams{SessionID: u.ID})
+	for name, content := range c.Tree(u.folder) {
+		var n int
+		if _, err := fmt.Sscanf(name, "file%d", &n); name != "shared" && (err != nil || content != agentsFile(n)) {
+			c.T.Errorf("%s is torn, or left over", filepath.Join(u.folder, name))
+		}
+	}
+	equal(c.T, Call(u.Editor, schema.PullApply, schema.PullApplyParams{PlanID: plan.PlanID, Merge: true}).Skipped, nil)
+	equal(c.T, c.Tree(u.folder)["shared"], "agent 1000000\n\n\n\nuser\n"+u.edits)
+}
+
+// sessionsWork matches the frames of a goroutine that should end with its session.
+var sessionsWork = regexp.MustCompile(`yamux|berth/sandbox/(link|attach|repos|pulls|history)|berth/sandbox\.\(\*Manager\)\.(follow|attach|afterTurns)`)
+
+func (c *chaos) checkLeaks() {
+	for _, u := range c.users {
+		Call(u.Editor, schema.SessionDelete, schema.DeleteParams{SessionID: u.ID, Force: true})
+	}
+	equal(c.T, strings.Fields(c.Docker("ps", "--all", "--quiet")), nil)
+	equal(c.T, strings.Fields(c.Docker("volume", "ls", "--quiet")), []string{"berth-tools"})
+	// A follower notices that its session has gone when it next tries, which is within five seconds.
+	c.bash("", "sleep 6")
+	for _, e := range c.servers {
+		c.must(e.cmd.Process.Signal(syscall.SIGQUIT))
+		<-e.exited
+		goroutines := strings.Split(e.stderr.String(), "\ngoroutine ")
+		e.stderr.Reset()
+		if leaked := slices.DeleteFunc(goroutines[1:], func(stack string) bool { return !sessionsWork.MatchString(stack) }); len(leaked) > 0 || len(goroutines) < 3 {
+			c.T.Errorf("of %d goroutines, these outlive their sessions:\n%s", len(goroutines), strings.Join(leaked, "\n"))
+		}
+	}
+}
