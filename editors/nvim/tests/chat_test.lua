@@ -152,11 +152,12 @@ step("a long transcript opens at its end and pages back", function()
   local other = w.editors[2]
   other:command("Berth chat"):sees("✓ Call 700")
   check.lacks(other:text("talk/chat"), "✓ Call 100\n")
-  other:keys("gg"):no_longer_sees("earlier events")
+  local first = other:get("vim.fn.getline(2)")
+  other:keys("gg"):until_lua("vim.fn.getline(1) == 'scripted in docker-linux'")
   local calls = {}
   for number in other:text("talk/chat"):gmatch("✓ Call (%d+)") do
     calls[#calls + 1] = tonumber(number)
   end
   equal(calls, vim.fn.range(1, 700))
-  equal(other:get("vim.fn.getline(vim.fn.line('.') + 1)"), "▸ ✓ Call 202")
+  equal(other:get("vim.fn.getline(vim.fn.line('.') + 1)"), first)
 end)

@@ -25,6 +25,7 @@ step("nothing loads before first use", function()
     e:get("vim.tbl_filter(function(name) return name:match('^berth%.') ~= nil end, vim.tbl_keys(package.loaded))"),
     {}
   )
+  e:command("help berth-review"):sees("A review has a tab page"):command("helpclose")
   equal(e:get("vim.fn.getcompletion('Berth repo-', 'cmdline')"), { "repo-add", "repo-remove", "repo-retry" })
 end)
 

@@ -5,16 +5,19 @@ local equal = check.equal
 local LONG = table.concat(vim.fn.range(1, 30), "\n") .. "\n"
 w:repo("app", { ["a.txt"] = LONG, ["b.txt"] = "b\n", ["c.txt"] = "c\n", ["latin.txt"] = "caf\233\n" })
 w:repo("lib", { ["lib.txt"] = "lib\n" })
+w:add_scripted_agent()
 w:call("session/create", {
   sessionId = "work",
-  agent = "shell",
+  title = "work",
+  agent = "scripted",
   repositories = { { folder = w.root .. "/app" }, { folder = w.root .. "/lib" } },
 })
 local e = w:editor("app")
 e:command("Berth select work"):hears("now act on")
 
 local function in_box(command)
-  return w:berth("prompt", "work", command)
+  w:berth("prompt", "work", w.script("Work", { sh = ("(%s) > /tmp/out"):format(command) }))
+  return w:call("file/read", { sessionId = "work", path = "/tmp/out" }).text
 end
 
 step("an empty plan says so", function()
@@ -74,9 +77,9 @@ step("overwriting is confirmed with a count, and a file edited since the review 
   w:write("app/b.txt", "mine\n")
   w:write("app/c.txt", "mine\n")
   e:keys("qR")
-    :choose("Compare again")
-    :sees("~ c.txt")
-    :keys("OP")
+    :sees("~ c.txt", "skip       ~ lib.txt")
+    :to("lib.txt")
+    :keys("aOP")
     :sees("OVERWRITE your edits in 2 files", "Overwrites app/c.txt")
   w:write("app/c.txt", "newer\n")
   e:choose("Yes"):hears("app/c.txt was left alone")

@@ -128,6 +128,17 @@ step("a stopped session is resumed on request", function()
     :sees("awakeawake")
 end)
 
+step("the shell agent's output is plain text", function()
+  w:call("session/create", { sessionId = "sh", title = "Plain", agent = "shell" })
+  local selected = e:session().id
+  e:command("Berth select sh"):hears("now act on"):command("Berth prompt printf '*%s*\\r\\n' $((6 * 7)); exit 3")
+  e:sees("*42*", "The turn failed")
+    :command("Berth delete")
+    :choose("Delete")
+    :hears("is deleted")
+    :command("Berth select " .. selected)
+end)
+
 step("one command with a prompt starts a session with the last agent", function()
   local first = e:session().id
   e:command("Berth new " .. w.script("Second", { text = "hello", ["repeat"] = 2 })):sees("hellohello")

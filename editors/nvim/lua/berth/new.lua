@@ -248,7 +248,7 @@ function M.show(draft)
     rows = function()
       if prompt and vim.api.nvim_buf_is_valid(prompt) then
         local where = text.join(" in ", draft.agent and draft.agent.id, draft.environment and draft.environment.id)
-        window.title(prompt, { { "First prompt", "BerthTitle" }, " → " .. where }, "<C-s> start  <C-w>k options")
+        window.title(prompt, { { "First prompt", "BerthTitle" }, " → " .. where }, "<C-s> start")
       end
       return rows(draft)
     end,

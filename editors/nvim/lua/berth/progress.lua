@@ -66,10 +66,25 @@ end
 
 ---@param params berth.ProgressParams
 signal.on("$/progress", function(params)
-  local value, begun = params.value, running[params.token] or params.value
+  local value = params.value
+  local begun = value.kind ~= "begin" and running[params.token] or value
   value.title, value.cancellable = begun.title, begun.cancellable
   running[params.token] = value.kind ~= "end" and value or nil
   draw()
+end)
+
+signal.on("slow", function(request)
+  if not running[request.id] then
+    running[request.id] = { kind = "begin", title = ("Berth: waiting for %s…"):format(request.method), cancellable = true }
+    draw()
+  end
+end)
+
+signal.on("answered", function(id)
+  if running[id] then
+    running[id] = nil
+    draw()
+  end
 end)
 
 signal.on("disconnected", function()

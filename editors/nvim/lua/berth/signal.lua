@@ -1,4 +1,4 @@
---- Carries the server's notifications, by method name, and the plugin's own: `connected`, `disconnected`, `changed`.
+--- Carries the server's notifications, by method name, and the plugin's own, such as `connected` and `changed`.
 local M = {}
 
 ---@type table<string, fun(value: any)[]>

@@ -41,13 +41,15 @@ local dismissed = {}
 --- Ends the task with a message for the user.
 ---@param message string
 ---@param ... any
+---@return any never
 function M.fail(message, ...)
-  error({ message = message:format(...) })
+  return error({ message = message:format(...) })
 end
 
 --- Ends the task quietly, because the user backed out.
+---@return any never
 function M.dismiss()
-  error(dismissed)
+  return error(dismissed)
 end
 
 ---@param thread thread
@@ -84,14 +86,16 @@ end
 
 --- Runs `cleanup` however `work` ends.
 ---@async
----@param work async fun()
+---@param work async fun(): any
 ---@param cleanup fun(ok: boolean)
+---@return any
 function M.finally(work, cleanup)
-  local ok, failure = pcall(work)
+  local ok, result = pcall(work)
   cleanup(ok)
   if not ok then
-    error(failure, 0)
+    error(result, 0)
   end
+  return result
 end
 
 return M

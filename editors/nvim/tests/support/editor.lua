@@ -5,19 +5,18 @@ local Editor = {}
 Editor.__index = Editor
 
 local INIT = [[
-vim.opt.runtimepath:prepend(%q)
 vim.o.swapfile, vim.o.more, vim.o.laststatus, vim.o.diffopt = false, false, 3, "internal,filler,closeoff"
-vim.o.statusline = "%%t %%m%%=%%{%%v:lua.require'berth'.statusline()%%}"
+vim.o.statusline = "%t %m%=%{%v:lua.require'berth'.statusline()%}"
 ]]
 
 function Editor.start(world, folder, ...)
   local self = setmetatable({ world = world }, Editor)
   local socket = ("%s/nvim%d.sock"):format(world.root, #world.editors)
-  local init = world:write("init.lua", INIT:format(world.plugin))
+  local init = world:write("init.lua", INIT)
   vim.o.columns, vim.o.lines = 170, 52
   vim.cmd.tabnew()
   self.buf = vim.api.nvim_get_current_buf()
-  local command = { vim.v.progpath, "--clean", "-u", init, "--listen", socket, ... }
+  local command = { vim.v.progpath, "-i", "NONE", "-u", init, "--listen", socket, ... }
   self.job = vim.fn.termopen(command, { cwd = world.root .. "/" .. folder, env = world.env, clear_env = true })
   check.eventually("Neovim listens", function()
     local ok, channel = pcall(vim.fn.sockconnect, "pipe", socket, { rpc = true })
@@ -186,13 +185,11 @@ end
 
 -- Sends a prompt, and waits for its turn to end.
 function Editor:turn(prompt)
-  local before = self:session().lastSeq
-  self:command("Berth prompt " .. prompt)
-  return self:until_lua(
-    ([[(function(s) return s.lastSeq > %d and s.status == "idle" end)(require("berth.sessions").current())]]):format(
-      before + 1
-    )
-  )
+  local ended = [[#vim.tbl_filter(function(block) return block.event.kind == "turnEnd" end,
+    require("berth.chat").ensure(require("berth.sessions").current()).transcript.blocks)]]
+  local before = self:get(ended)
+  self:command("Berth prompt " .. prompt):until_lua(ended .. " > " .. before)
+  return self:until_lua("require('berth.sessions').current().status == 'idle'")
 end
 
 -- An error in a callback would otherwise pass unseen.

@@ -27,6 +27,10 @@ function World.new(plugin)
       vim.trim(vim.fn.system({ "docker", "context", "inspect", "-f", "{{.Endpoints.docker.Host}}" }))
   end
   self:write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
+  -- The plugin is installed as the manual says.
+  local packages = root .. "/home/.local/share/nvim/site/pack/berth/start"
+  vim.fn.mkdir(packages, "p")
+  assert(vim.uv.fs_symlink(plugin, packages .. "/berth"))
   return self
 end
 

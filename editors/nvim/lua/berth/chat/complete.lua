@@ -22,12 +22,12 @@ end
 local function candidates(id, word)
   local items = {}
   if word:sub(1, 1) == "@" then
-    for i, path in ipairs((server.try("file/search", { sessionId = id, query = word:sub(2) }) or {}).paths or {}) do
+    for i, path in ipairs((server.try("file/search", { sessionId = id, query = word:sub(2) }, true) or {}).paths or {}) do
       items[i] = { word = "@" .. text.line(path), equal = 1 }
     end
     return items
   end
-  for _, command in ipairs((server.try("session/commands", { sessionId = id }) or {}).commands or {}) do
+  for _, command in ipairs((server.try("session/commands", { sessionId = id }, true) or {}).commands or {}) do
     if vim.startswith("/" .. command.name, word) then
       local menu = text.shorten(text.join(" – ", command.hint, command.description), 60)
       items[#items + 1] = { word = "/" .. text.line(command.name), menu = menu }

@@ -52,7 +52,7 @@ local function chat_keys(page)
   end
   local function fold()
     local _, block, start = page:at(vim.fn.line("."))
-    if block then
+    if block and render.FOLDED[block.event.kind] then
       vim.api.nvim_win_set_cursor(0, { start, 0 })
       page:unfold({ block }, not block.open)
     end
@@ -128,7 +128,7 @@ function M.ensure(session)
   local buf = buffer.create(session.id .. "/chat", session.id)
   page = Page.new(session.id, buf)
   pages[session.id] = page
-  window.dress(buf, window.plain({ conceallevel = 2, concealcursor = "nc", cursorline = false, smoothscroll = true }))
+  window.dress(buf, window.plain({ conceallevel = 2, concealcursor = "nc", cursorline = false, smoothscroll = true, statuscolumn = " " }))
   keys.map(buf, chat_keys(page), function(line)
     return page:at(line).item or {}
   end)

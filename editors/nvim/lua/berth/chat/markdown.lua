@@ -48,9 +48,7 @@ local SPANS = { ["`[^`]+`"] = { "@markup.raw", 1 }, ["%*%*[^*]+%*%*"] = { "@mark
 ---@param fenced boolean
 local function add_basic_marks(rows, fenced)
   for _, row in ipairs(rows) do
-    local line, marks =
-      row[1], --[[@as string]]
-      {}
+    local line, marks = tostring(row[1]), {}
     local is_fence = line:match("^%s*```") ~= nil
     local whole = is_fence and "BerthMuted" or fenced and "@markup.raw" or line:match("^#+ ") and "@markup.heading"
     marks[1] = whole and { 0, { end_col = #line, hl_group = whole } } or nil

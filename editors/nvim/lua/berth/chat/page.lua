@@ -121,9 +121,9 @@ function Page:draw(at_top)
   end
 
   local line = 1
-  for _, block in ipairs(self.transcript.blocks) do
+  for i, block in ipairs(self.transcript.blocks) do
     if block.stale or not block.rows then
-      local rows = render.block(block, session)
+      local rows = render.block(block, session, self.transcript.blocks[i - 1])
       buffer.paint(self.buf, line, line + #(block.rows or {}), rows)
       block.rows, block.stale = rows, false
     end
@@ -159,13 +159,13 @@ end
 ---@param line integer From 1.
 ---@return berth.Row row
 ---@return berth.Block? block
----@return integer start The first line of the block.
+---@return integer start The line of the block's heading.
 function Page:at(line)
   local start = 2
   for _, block in ipairs(self.transcript.blocks) do
     local rows = block.rows or {}
     if line >= start and line < start + #rows then
-      return rows[line - start + 1], block, start
+      return rows[line - start + 1], block, start + (#rows[1] == 0 and 1 or 0)
     end
     start = start + #rows
   end
@@ -176,8 +176,7 @@ end
 ---@param open boolean
 function Page:unfold(blocks, open)
   for _, block in ipairs(blocks) do
-    local heading = block.rows and block.rows[1]
-    if heading and heading.item and heading.item.fold then
+    if render.FOLDED[block.event.kind] then
       block.open, block.stale = open, true
     end
   end

@@ -4,6 +4,8 @@ local text = require("berth.ui.text")
 
 local M = {}
 
+M.FOLDED = { tool = true, thought = true }
+
 local STATUS = {
   pending = { "○ ", "BerthMuted" },
   running = { "◐ ", "BerthActive" },
@@ -146,10 +148,16 @@ end
 --- An event of a kind that came after this plugin shows its text, if it has one.
 ---@param block berth.Block
 ---@param session berth.Session
+---@param previous? berth.Block
 ---@return berth.Row[]
-function M.block(block, session)
-  local draw = kinds[block.event.kind]
-  return draw and draw(block.event, block, session) or add_lines({}, "", block.event.text, "BerthMuted")
+function M.block(block, session, previous)
+  local kind, before = block.event.kind, previous and previous.event.kind or "prompt"
+  local rows = kinds[kind] and kinds[kind](block.event, block, session) or add_lines({}, "", block.event.text, "BerthMuted")
+  local together = kind == before or M.FOLDED[kind] and M.FOLDED[before] or kind == "prompt" or before == "prompt"
+  if #rows > 0 and not together then
+    table.insert(rows, 1, {})
+  end
+  return rows
 end
 
 ---@param count integer?

@@ -58,7 +58,8 @@ end
 ---@return berth.Block
 local function continuation(previous, event)
   local whole = previous.event.text or ""
-  local unfinished = whole:sub(-LONGEST_TEXT):reverse():match("^([^\n]*)\n") or ""
+  -- Empty lines move too, since none is drawn at the end of a block.
+  local unfinished = whole:sub(-LONGEST_TEXT):reverse():match("^([^\n]*\n-)\n[^\n]") or ""
   previous.event.text = whole:sub(1, #whole - #unfinished)
   event.text = unfinished:reverse() .. event.text
   return { event = event, fence = open_fence(previous), carried = #unfinished }

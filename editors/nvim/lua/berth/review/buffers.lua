@@ -132,14 +132,14 @@ end
 function M.write_through(session, method, params)
   params.buffers = M.unsaved(session)
   -- What was typed while the request is out would be missing from the merge.
-  local locked, result = {}, nil
+  local locked = {}
   for _, buf in pairs(loaded(session)) do
     if vim.bo[buf].modifiable then
       locked[#locked + 1], vim.bo[buf].modifiable = buf, false
     end
   end
-  task.finally(function()
-    result = sessions.call(session.id, method, params)
+  local result = task.finally(function()
+    return sessions.call(session.id, method, params)
   end, function()
     for _, buf in ipairs(vim.tbl_filter(vim.api.nvim_buf_is_valid, locked)) do
       vim.bo[buf].modifiable = true

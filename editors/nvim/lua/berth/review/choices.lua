@@ -18,9 +18,14 @@ local Choices = {}
 Choices.__index = Choices
 
 ---@param plan berth.ChangePlan
+---@param earlier? berth.Choices What was not taken whole there starts as skipped here.
 ---@return berth.Choices
-function Choices.new(plan)
-  return setmetatable({ plan = plan, decided = {}, comments = {}, touched = false }, Choices)
+function Choices.new(plan, earlier)
+  local decided = {}
+  for id, decision in pairs(earlier and earlier.decided or {}) do
+    decided[id] = decision.verb ~= "take" and { verb = "skip" } or nil
+  end
+  return setmetatable({ plan = plan, decided = decided, comments = {}, touched = false }, Choices)
 end
 
 --- As on the server, a change is taken unless it is a conflict.

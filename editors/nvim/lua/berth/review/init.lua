@@ -103,7 +103,7 @@ end
 function Review:load()
   local plan = make_plan(self.params)
   self:drop_panes()
-  self.plan, self.choices = plan, Choices.new(plan)
+  self.plan, self.choices = plan, Choices.new(plan, self.choices)
   self:draw()
   if vim.fn.bufwinid(self.view.buf) ~= -1 then
     self:step(0)

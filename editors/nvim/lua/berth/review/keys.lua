@@ -6,7 +6,7 @@ local task = require("berth.task")
 local M = {}
 
 local VERBS = {
-  { key = "a", verb = "take", about = "Take %s; of a mergeable file, both sides' edits" },
+  { key = "a", verb = "take", about = "Take %s; where it can be merged, keep both sides' edits" },
   { key = "s", verb = "skip", about = "Skip %s; it stays on offer" },
   { key = "K", verb = "keep", about = "Keep the present lines in place of %s, for good" },
   { key = "X", verb = "discard", about = "Discard %s in the box", pull_only = true },
@@ -106,7 +106,7 @@ function M.for_list(review)
   for _, each in ipairs(verbs(review)) do
     keys[#keys + 1] = {
       each.key,
-      each.about:format("these files"),
+      each.about:format("this file"),
       function(_, first, last)
         local rows = {}
         for line = first, last do

@@ -12,7 +12,6 @@
 ---@field private dispatch berth.Dispatch
 ---@field private pending table<integer, fun(result: any, failure: berth.Failure?)>
 ---@field private last_id integer
----@field private ended? string
 local Connection = {}
 Connection.__index = Connection
 
@@ -82,7 +81,7 @@ end
 ---@param why string
 function Connection:finish(why)
   local pending = self.pending
-  self.ended, self.pending = why, {}
+  self.pending = {}
   self.dispatch.exited(why)
   for _, done in pairs(pending) do
     done(nil, { message = "no answer came, because " .. why })
@@ -118,13 +117,12 @@ end
 ---@param method berth.Method
 ---@param params table?
 ---@param done fun(result: any, failure: berth.Failure?)
+---@return integer id
 function Connection:request(method, params, done)
-  if self.ended then
-    return done(nil, { message = self.ended })
-  end
   self.last_id = self.last_id + 1
   self.pending[self.last_id] = done
   self:send({ id = self.last_id, method = method, params = params })
+  return self.last_id
 end
 
 --- The server exits once its input ends.

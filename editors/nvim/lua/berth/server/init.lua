@@ -7,7 +7,7 @@ local task = require("berth.task")
 local M = {}
 
 local PROTOCOL_VERSION = 1
-local FIRST_DELAY_MS, LONGEST_DELAY_MS, STEADY_MS = 250, 30000, 10000
+local FIRST_DELAY_MS, LONGEST_DELAY_MS, STEADY_MS, SLOW_MS = 250, 30000, 10000, 500
 local HOW_TO_INSTALL =
   "Run `make build` in Berth's checkout, put berth on the PATH, or set vim.g.berth = { cmd = PATH }."
 
@@ -139,9 +139,10 @@ end
 ---@async
 ---@param method berth.Method
 ---@param params? table
+---@param quiet? boolean For a request that the user does not wait for, whose slowness is no news.
 ---@return any result
 ---@return berth.Failure? failure
-function M.try(method, params)
+function M.try(method, params, quiet)
   if not M.info then
     local failure = task.await(function(done)
       waiting[#waiting + 1] = done
@@ -155,7 +156,17 @@ function M.try(method, params)
     return nil, { message = "the server ended as soon as it had started. :checkhealth berth may say why." }
   end
   return task.await(function(done)
-    connection:request(method, params, done)
+    local id, answered
+    id = connection:request(method, params, function(...)
+      answered = true
+      signal.emit("answered", id)
+      done(...)
+    end)
+    vim.defer_fn(function()
+      if not answered and not quiet then
+        signal.emit("slow", { id = id, method = method })
+      end
+    end, SLOW_MS)
   end)
 end
 

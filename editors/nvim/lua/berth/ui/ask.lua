@@ -88,7 +88,7 @@ end
 ---@param question async fun(): any
 ---@return any
 function M.beside(lines, question)
-  local buf, rows, answer = buffer.create("details"), {}, nil
+  local buf, rows = buffer.create("details"), {}
   local width, height = math.max(vim.o.columns - 4, 1), 0
   local room = math.max(math.floor(vim.o.lines / 2) - 2, 2)
   for i, line in ipairs(lines) do
@@ -108,12 +108,9 @@ function M.beside(lines, question)
   local shape = { relative = "editor", row = 0, col = 1, width = width, height = height, focusable = false }
   vim.api.nvim_open_win(buf, false, vim.tbl_extend("error", shape, { style = "minimal", border = "rounded" }))
   vim.cmd.redraw()
-  task.finally(function()
-    answer = question()
-  end, function()
+  return task.finally(question, function()
     buffer.delete(buf)
   end)
-  return answer
 end
 
 --- Returns only if the user agrees.

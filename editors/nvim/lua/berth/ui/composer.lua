@@ -15,7 +15,7 @@ local HEIGHT = 6
 function M.create(name, session_id, send, more)
   local buf = buffer.create(name, session_id)
   buffer.make_editable(buf)
-  window.dress(buf, window.plain({ cursorline = false }))
+  window.dress(buf, window.plain({ cursorline = false, statuscolumn = " " }))
   keys.map(
     buf,
     vim.list_extend({

@@ -1,6 +1,9 @@
 --- Text from the box passes through here before it is shown.
 local M = {}
 
+--- Drawing a wrapped line takes time that grows with the square of its length, so a longer one is broken.
+local LONGEST_LINE = 4000
+
 --- Makes one line in which every character is visible, for names and titles.
 ---@param value string
 ---@return string
@@ -29,7 +32,15 @@ end
 ---@param value string
 ---@return string[]
 function M.lines(value)
-  local lines = vim.split(M.clean(value), "\n", { plain = true })
+  local lines = {}
+  for line in vim.gsplit(M.clean(value), "\n", { plain = true }) do
+    local from = 1
+    while #line - from >= LONGEST_LINE do
+      local to = line:find("[^\128-\191]", from + LONGEST_LINE) or #line + 1
+      lines[#lines + 1], from = line:sub(from, to - 1), to
+    end
+    lines[#lines + 1] = line:sub(from)
+  end
   while lines[#lines] == "" do
     lines[#lines] = nil
   end
