@@ -75,7 +75,8 @@ end)
 
 signal.on("slow", function(request)
   if not running[request.id] then
-    running[request.id] = { kind = "begin", title = ("Berth: waiting for %s…"):format(request.method), cancellable = true }
+    running[request.id] =
+      { kind = "begin", title = ("Berth: waiting for %s…"):format(request.method), cancellable = true }
     draw()
   end
 end)

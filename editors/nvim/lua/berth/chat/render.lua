@@ -152,7 +152,8 @@ end
 ---@return berth.Row[]
 function M.block(block, session, previous)
   local kind, before = block.event.kind, previous and previous.event.kind or "prompt"
-  local rows = kinds[kind] and kinds[kind](block.event, block, session) or add_lines({}, "", block.event.text, "BerthMuted")
+  local rows = kinds[kind] and kinds[kind](block.event, block, session)
+    or add_lines({}, "", block.event.text, "BerthMuted")
   local together = kind == before or M.FOLDED[kind] and M.FOLDED[before] or kind == "prompt" or before == "prompt"
   if #rows > 0 and not together then
     table.insert(rows, 1, {})
