@@ -135,10 +135,13 @@ function M.ensure(session)
   keys.map(buf, chat_keys(page), function(line)
     return page:at(line).item or {}
   end)
-  vim.api.nvim_create_autocmd("CursorMoved", {
+  vim.api.nvim_create_autocmd({ "CursorMoved", "WinScrolled", "BufWinEnter" }, {
     buffer = buf,
-    callback = function()
-      if vim.fn.line(".") == 1 then
+    callback = function(event)
+      vim.schedule(function()
+        page:colour_visible()
+      end)
+      if event.event == "CursorMoved" and vim.fn.line(".") == 1 then
         task.run(page.earlier, page)
       end
     end,

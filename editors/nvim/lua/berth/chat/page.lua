@@ -142,17 +142,38 @@ function Page:draw(at_top)
     or ("%s in %s"):format(session.agent, session.environment)
   buffer.paint(self.buf, 0, 1, { { { header, "BerthMuted" } } })
 
-  local grown = vim.api.nvim_buf_line_count(self.buf) - length
   for win, position in pairs(positions) do
     vim.api.nvim_win_call(win, function()
       if at_top then
-        vim.fn.winrestview({ lnum = position.lnum + grown, topline = position.topline + grown })
+        vim.fn.winrestview({ lnum = position.lnum + shift, topline = position.topline + shift })
       elseif position.lnum == length then
-        vim.cmd("keepjumps normal! G0")
+        vim.cmd("keepjumps normal! G0zb")
       elseif vim.list_contains(following, win) then
         vim.fn.cursor(position.lnum + shift, position.col + 1)
+      elseif shift == 0 then
+        vim.fn.winrestview(position)
       end
     end)
+  end
+  self:colour_visible()
+end
+
+--- Markdown is parsed only once it comes into sight, so that a long transcript opens at once.
+function Page:colour_visible()
+  local found = false
+  for _, win in ipairs(vim.fn.win_findbuf(self.buf)) do
+    local top, line = vim.fn.line("w0", win), 2
+    local bottom = top + vim.api.nvim_win_get_height(win)
+    for _, block in ipairs(self.transcript.blocks) do
+      local after = line + #(block.rows or {})
+      if line <= bottom and after > top and block.event.kind == "text" and not block.coloured then
+        block.coloured, block.stale, found = true, true, true
+      end
+      line = after
+    end
+  end
+  if found then
+    self:draw()
   end
 end
 

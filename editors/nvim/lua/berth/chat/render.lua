@@ -61,7 +61,7 @@ function kinds.prompt(event)
 end
 
 function kinds.text(event, block, session)
-  if session.agent == "shell" then
+  if session.agent == "shell" or not block.coloured then
     return add_lines({}, "", event.text)
   end
   return markdown.rows(text.lines(event.text), block.fence)

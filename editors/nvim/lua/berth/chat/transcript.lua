@@ -6,6 +6,7 @@
 ---@field fence? string The code fence that was open where this stretch of text began.
 ---@field carried? integer How many bytes at its start came with events of the block before.
 ---@field open? boolean Whether it is unfolded.
+---@field coloured? boolean Whether its Markdown is parsed.
 ---@field rows? berth.Row[] As last drawn.
 ---@field stale? boolean
 
