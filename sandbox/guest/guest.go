@@ -15,7 +15,10 @@ import (
 	"example.com/berth/sandbox/guest/files"
 	"example.com/berth/sandbox/guest/home"
 	"example.com/berth/sandbox/guest/journal"
+	"example.com/berth/sandbox/guest/listeners"
 	"example.com/berth/sandbox/guest/reader"
+	"example.com/berth/sandbox/guest/shell"
+	"example.com/berth/sandbox/guest/terminal"
 	"example.com/berth/sandbox/guest/tools"
 	"example.com/berth/sandbox/guest/usermcp"
 	"example.com/berth/sandbox/guest/workspace"
@@ -47,6 +50,7 @@ type guest struct {
 	servers   link.Servers
 	userMCP   *usermcp.Servers
 	tools     *tools.Host
+	shells    *shell.Manager
 	exit      func()
 }
 
@@ -95,6 +99,7 @@ func newGuest(places Places, exit func()) (*guest, error) {
 		return nil, err
 	}
 	g.memory = loadMemory(filepath.Join(places.StateDir, "memory.json"))
+	g.shells = g.newShells()
 	recap := &recap{path: filepath.Join(places.StateDir, "recap")}
 	recorder := &recorder{journal: g.journal}
 	g.userMCP = &usermcp.Servers{Workspace: g.workspace, Notice: recorder.notice}
@@ -131,6 +136,9 @@ func (g *guest) routes() *link.Mux {
 	link.ListCommands.Handle(mux, func(context.Context, link.None) (schema.Commands, error) { return g.agent.slashCommands(), nil })
 	link.PackageHosts.Handle(mux, g.packageHosts)
 	reader.Register(mux, g.workspace)
+	g.shells.Register(mux)
+	terminal.Register(mux, g.workspace, sacrificeFirst)
+	listeners.Register(mux)
 	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
 	repositories := files.New(g.workspace, filepath.Join(g.StateDir, "files"))
 	repositories.Listed = g.history.repositoriesChanged

@@ -3,7 +3,10 @@ package guest
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
+	"example.com/berth/sandbox/guest/kernel"
+	"example.com/berth/sandbox/guest/shell"
 	"example.com/berth/sandbox/guest/tools"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -14,8 +17,17 @@ func (g *guest) serveTools(ctx context.Context) error {
 	return errors.Join(
 		g.tools.Serve(ctx, link.BerthTools, // one tools.Set a line
 			tools.PullRequests(g.workspace),
+			tools.Shells(g.shells),
+			tools.Python(kernel.New(g.workspace, sacrificeFirst), g.workspace, g.queue.recorder.record),
 		),
 	)
+}
+
+func (g *guest) newShells() *shell.Manager {
+	return shell.NewManager(shell.Config{
+		Workspace: g.workspace, StateFile: filepath.Join(g.StateDir, "shells.json"), Started: sacrificeFirst,
+		Tell: func(note string) { _ = g.memory.addNote(note) },
+	})
 }
 
 func (g *guest) runTurn(ctx context.Context, prompt link.Prompt) schema.TurnOutcome {

@@ -39,7 +39,9 @@ type ShellRead struct {
 type ShellChunk struct {
 	Data []byte `json:"data"`
 	// MidLine says that Data goes on with a line that began before it.
-	MidLine    bool              `json:"midLine,omitempty"`
+	MidLine bool `json:"midLine,omitempty"`
+	// Returned says that the cursor had gone back to the start of that line.
+	Returned   bool              `json:"returned,omitempty"`
 	NextOffset int64             `json:"nextOffset"`
 	Dropped    int64             `json:"dropped"`
 	More       bool              `json:"more,omitempty"`

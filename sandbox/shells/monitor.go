@@ -176,7 +176,7 @@ func (m *Monitor) Read(ctx context.Context, params schema.ShellReadParams) (sche
 		chunk, err = m.read(ctx, params)
 	}
 	return schema.ShellOutput{
-		Output:     termtext.Plain(chunk.Data[:min(len(chunk.Data), maxChunk)], termtext.Options{Color: params.Color, MidLine: chunk.MidLine}),
+		Output:     termtext.Plain(chunk.Data[:min(len(chunk.Data), maxChunk)], termtext.Options{Color: params.Color, MidLine: chunk.MidLine, Returned: chunk.Returned}),
 		NextOffset: chunk.NextOffset, Dropped: chunk.Dropped, More: chunk.More, State: checkedState(chunk.State), ExitCode: chunk.ExitCode,
 	}, err
 }

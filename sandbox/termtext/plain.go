@@ -18,6 +18,8 @@ type Options struct {
 	Color bool
 	// MidLine says that the piece goes on with a line that has been passed on already, and so cannot be redrawn.
 	MidLine bool
+	// Returned says that the cursor is back at the start of the line.
+	Returned bool
 }
 
 // Plain turns terminal output into text with no control character but newline and tab.
@@ -33,7 +35,7 @@ func Plain(data []byte, options Options) string {
 		case r == '\n':
 			p.newLine()
 		case r == '\r':
-			p.returned = true
+			p.Returned = true
 		case r == '\b':
 			p.backspace()
 		case r == '\t' || !(unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
@@ -52,8 +54,6 @@ type page struct {
 	colors    []byte
 	// erasable is where a backspace stops.
 	erasable int
-	// returned says that the cursor is back at the start of the line.
-	returned bool
 }
 
 func (p *page) newLine() {
@@ -63,13 +63,13 @@ func (p *page) newLine() {
 
 func (p *page) startLine() {
 	p.lineStart, p.erasable, p.colors = len(p.text), len(p.text), p.colors[:0]
-	p.returned, p.MidLine = false, false
+	p.Returned, p.MidLine = false, false
 }
 
 func (p *page) print(r rune) {
-	if p.returned && p.MidLine {
+	if p.Returned && p.MidLine {
 		p.newLine()
-	} else if p.returned {
+	} else if p.Returned {
 		p.text = append(p.text[:p.lineStart], p.colors...)
 		p.startLine()
 	}
@@ -90,11 +90,11 @@ func (p *page) obey(sequence []byte) {
 		}
 	case 'G': // to a column
 		if column, _ := strconv.Atoi(string(params)); column <= 1 {
-			p.returned = true
+			p.Returned = true
 		}
 	case 'C': // to the right
 		count, _ := strconv.Atoi(string(params))
-		for i := 0; !p.returned && i < min(max(count, 1), maxIndent); i++ {
+		for i := 0; !p.Returned && i < min(max(count, 1), maxIndent); i++ {
 			p.print(' ')
 		}
 	case 'A', 'B', 'E', 'F', 'H', 'd', 'f': // to another line

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"runtime"
@@ -11,30 +10,33 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// marked lists the processes that inherited a command's mark. That finds those whose parent died after they left its session.
-func marked(cmd *exec.Cmd) []int {
-	found := make(chan []int)
+// marked lists the processes that inherited the mark of one of a workspace's commands. That finds those whose parent died after they left its session.
+func marked(commands ...*exec.Cmd) map[int]*exec.Cmd {
+	found := make(chan map[int]*exec.Cmd)
 	go func() {
 		// A box's root may not read another user's environment, so this thread becomes that user. It is never unlocked, and so is discarded.
 		runtime.LockOSThread()
-		if user := cmd.SysProcAttr.Credential; user != nil {
+		if user := commands[0].SysProcAttr.Credential; user != nil {
 			_ = unix.Setfsgid(int(user.Gid))
 			_ = unix.Setfsuid(int(user.Uid))
 		}
-		var ids []int
-		mark := []byte(markOf(cmd) + "\x00")
+		byMark, owners := map[string]*exec.Cmd{}, map[int]*exec.Cmd{}
+		for _, cmd := range commands {
+			byMark[markOf(cmd.Env)] = cmd
+		}
 		for _, p := range processes() {
-			if environment, _ := os.ReadFile("/proc/" + strconv.Itoa(p.id) + "/environ"); len(mark) > 1 && bytes.Contains(environment, mark) {
-				ids = append(ids, p.id)
+			environment, _ := os.ReadFile("/proc/" + strconv.Itoa(p.id) + "/environ")
+			if mark := markOf(strings.Split(string(environment), "\x00")); mark != "" && byMark[mark] != nil {
+				owners[p.id] = byMark[mark]
 			}
 		}
-		found <- ids
+		found <- owners
 	}()
 	return <-found
 }
 
-func markOf(cmd *exec.Cmd) (mark string) {
-	for _, entry := range cmd.Env {
+func markOf(environment []string) (mark string) {
+	for _, entry := range environment {
 		if strings.HasPrefix(entry, markVariable) {
 			mark = entry
 		}

@@ -37,7 +37,7 @@ func KillTree(leader int) {
 	_ = syscall.Kill(-leader, syscall.SIGKILL)
 }
 
-type process struct{ id, parent, session int }
+type process struct{ id, parent, session, ticks, pages int }
 
 func processes() []process {
 	entries, _ := os.ReadDir("/proc")
@@ -48,14 +48,16 @@ func processes() []process {
 			continue
 		}
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		// After the name, which may hold anything: state, parent, group, session.
+		// The name, which is the second field, may hold anything.
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) < 4 {
+		if len(fields) < 22 {
 			continue
 		}
-		parent, _ := strconv.Atoi(string(fields[1]))
-		session, _ := strconv.Atoi(string(fields[3]))
-		all = append(all, process{id, parent, session})
+		field := func(numberInManual int) int {
+			value, _ := strconv.Atoi(string(fields[numberInManual-3]))
+			return value
+		}
+		all = append(all, process{id: id, parent: field(4), session: field(6), ticks: field(14) + field(15) + field(16) + field(17), pages: field(24)})
 	}
 	return all
 }

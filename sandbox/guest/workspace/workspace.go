@@ -52,9 +52,15 @@ const markVariable = "BERTH_PROCESS_TREE="
 // Kill ends a started Command and all that it started, daemons included. The command itself may have exited.
 func Kill(cmd *exec.Cmd) {
 	KillTree(cmd.Process.Pid)
-	for _, id := range marked(cmd) {
+	for id := range marked(cmd) {
 		KillTree(id)
 	}
+}
+
+// Usage is the CPU time that some processes and their ended children have used, and the bytes that they hold in memory.
+type Usage struct {
+	CPU    time.Duration
+	Memory int64
 }
 
 // Own gives a file, directory or link that the guest made to the agent.

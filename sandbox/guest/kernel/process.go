@@ -1,0 +1,112 @@
+package kernel
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/berth/sandbox/guest/console"
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/schema"
+)
+
+const (
+	startPatience = 2 * time.Minute
+	// greetEvery is how often a new kernel is asked, since what it publishes before the subscription is in force is lost.
+	greetEvery = 200 * time.Millisecond
+)
+
+// process is one run of ipykernel.
+type process struct {
+	*channel
+	cmd *exec.Cmd
+	// alive ends when the process has, with all that it started.
+	alive context.Context
+	// complaints is its own error output. Read it only once it has ended.
+	complaints transcript
+}
+
+func startProcess(ctx context.Context, w *workspace.Workspace, started func(pid int)) (*process, error) {
+	dir, err := os.MkdirTemp("", "berth-kernel-")
+	if err != nil {
+		return nil, err
+	}
+	// Sockets in place of ports, which would be listed among the user's servers.
+	key, sockets, file := rand.Text(), filepath.Join(dir, "socket"), filepath.Join(dir, "connection.json")
+	connection, _ := json.Marshal(map[string]any{
+		"transport": "ipc", "ip": sockets, "key": key, "signature_scheme": "hmac-sha256",
+		"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5,
+	})
+	// Started elsewhere than the workspace, whose files could shadow its own modules.
+	p := &process{cmd: w.Command(context.Background(), dir, "python3", "-m", "ipykernel_launcher", "-f", file,
+		"--HistoryManager.enabled=False", "--InteractiveShell.colors=NoColor", "--IPKernelApp.code_to_run=__import__('os').chdir("+strconv.Quote(w.Root)+")")}
+	p.cmd.Stderr, p.cmd.WaitDelay = &p.complaints, 100*time.Millisecond
+	if err = errors.Join(os.WriteFile(file, connection, 0o600), w.Own(dir), w.Own(file)); err == nil {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	started(p.cmd.Process.Pid)
+	var ended context.CancelFunc
+	p.alive, ended = context.WithCancel(context.Background())
+	go func() {
+		_ = p.cmd.Wait()
+		workspace.Kill(p.cmd)
+		_ = os.RemoveAll(dir)
+		ended()
+	}()
+
+	patient, cancel := context.WithTimeout(ctx, startPatience)
+	defer cancel()
+	spare := context.AfterFunc(patient, p.kill)
+	if p.channel, err = dial(p.alive, sockets+"-1", sockets+"-2", key); err == nil {
+		err = p.greet()
+	}
+	if spare() && err == nil {
+		return p, nil
+	}
+	if p.kill(); ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, schema.Errorf(schema.KindFailed, "the Python kernel did not start: %s", strings.TrimSpace(p.death()+"\n"+p.complaints.String())).
+		WithHint("It needs ipykernel for python3: `sudo apt-get install python3-ipykernel`, or the same from pip.")
+}
+
+func (p *process) greet() error {
+	for again := time.Tick(greetEvery); ; {
+		if _, err := p.request("kernel_info_request", map[string]any{}); err != nil {
+			return err
+		}
+		select {
+		case <-p.published:
+			return nil
+		case <-p.alive.Done():
+			return p.alive.Err()
+		case <-again:
+		}
+	}
+}
+
+func (p *process) kill() {
+	_ = p.cmd.Process.Kill()
+	<-p.alive.Done()
+}
+
+// death says how a process that has ended did.
+func (p *process) death() string {
+	const killed = 128 + 9
+	status := console.ExitStatus(p.cmd)
+	if status == killed {
+		return "it was killed, perhaps for lack of memory"
+	}
+	return fmt.Sprintf("it ended with status %d", status)
+}

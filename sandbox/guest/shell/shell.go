@@ -1,0 +1,244 @@
+package shell
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/berth/sandbox/guest/console"
+	"example.com/berth/schema"
+)
+
+const (
+	maxCommand   = 1 << 20
+	shownCommand = 500
+	// youngest is how old a command must be for an interrupt: one that comes while bash forks reaches nobody.
+	youngest = 100 * time.Millisecond
+	// interruptPatience is how long Interrupt waits to see its effect.
+	interruptPatience = time.Second
+)
+
+// Shell is one lasting shell.
+type Shell struct {
+	// These are nil for a shell of an earlier guest.
+	bash    *bash
+	streams streams
+	pump    *console.Pump
+	screen  *screen
+	// listChanged is called without the lock.
+	listChanged func()
+	// released is closed when the shell has ended and holds nothing but its output.
+	released chan struct{}
+
+	// typing keeps commands and their input in order.
+	typing sync.Mutex
+
+	mu sync.Mutex
+	record
+	output ring
+	// settled is where the output stood when the last command ended. Nothing before it waits to be completed.
+	settled  int64
+	endToken string
+	began    time.Time
+	watchers watchers
+}
+
+// record is what outlives the guest.
+type record struct {
+	ID       string            `json:"id"`
+	Mode     schema.ShellMode  `json:"mode"`
+	State    schema.ShellState `json:"state"`
+	Command  string            `json:"command"`
+	ExitCode *int              `json:"exitCode,omitempty"`
+	Started  time.Time         `json:"started"`
+	Active   time.Time         `json:"active"`
+}
+
+func (s *Shell) snapshot() record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.record
+}
+
+// Describe leaves out CPU and memory.
+func (s *Shell) Describe() schema.Shell {
+	r := s.snapshot()
+	return schema.Shell{
+		ID: r.ID, State: r.State, Mode: r.Mode, Command: r.Command, ExitCode: r.ExitCode,
+		AgeSeconds: int64(time.Since(r.Started).Seconds()), IdleSeconds: int64(time.Since(r.Active).Seconds()),
+	}
+}
+
+func (s *Shell) printed(data []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.screen != nil {
+		s.screen.noteQueries(data, s.output.end)
+	}
+	s.output.write(data)
+	s.Active = time.Now()
+	s.watchers.wake()
+}
+
+// finish records the end of a command or of the shell, after all of its output.
+func (s *Shell) finish(state schema.ShellState, status int) {
+	s.pump.Drain()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.State.Active() {
+		s.State, s.ExitCode, s.settled, s.Active = state, &status, s.output.end, time.Now()
+		s.watchers.wake()
+	}
+}
+
+// outlive cleans up after bash, however that ends.
+func (s *Shell) outlive() {
+	defer close(s.released)
+	<-s.bash.exited
+	s.bash.close()
+	s.finish(schema.ShellExited, console.ExitStatus(s.bash.cmd))
+	s.listChanged()
+	s.typing.Lock()
+	defer s.typing.Unlock()
+	s.streams.close()
+	if s.screen != nil {
+		s.screen.close()
+	}
+}
+
+// refusal says why the shell is not in the state that a request needs, if it is not.
+func (r record) refusal(needed schema.ShellState) error {
+	switch r.State {
+	case needed:
+		return nil
+	case schema.ShellRunning:
+		return schema.Errorf(schema.KindBadState, "shell %s is still running a command", r.ID).
+			WithHint("Wait for it, interrupt it or start another shell. Use shell_write to give it input.")
+	case schema.ShellIdle:
+		return schema.Errorf(schema.KindBadState, "shell %s is idle: no command is running", r.ID).WithHint("Use shell_run to run one.")
+	case schema.ShellExited:
+		return schema.Errorf(schema.KindBadState, "shell %s has ended, with status %d", r.ID, *r.ExitCode).WithHint("Start a new shell.")
+	default:
+		return schema.Errorf(schema.KindBadState, "shell %s was lost when the box stopped", r.ID).WithHint("Start a new shell. Nothing is run again by itself.")
+	}
+}
+
+func checkCommand(command string) error {
+	if len(command) > maxCommand {
+		return schema.Errorf(schema.KindLimitExceeded, "the command takes %d bytes; the limit is %d", len(command), maxCommand).WithHint("Put it in a file.")
+	}
+	if strings.ContainsRune(command, 0) {
+		return schema.Errorf(schema.KindInvalidParams, "a command cannot hold a NUL character")
+	}
+	return nil
+}
+
+// Run starts a command, and returns the offset at which its output starts.
+func (s *Shell) Run(command string) (offset int64, err error) {
+	if err := checkCommand(command); err != nil {
+		return 0, err
+	}
+	// Asked before the lock too, which input to the running command may hold for long.
+	if err := s.snapshot().refusal(schema.ShellIdle); err != nil {
+		return 0, err
+	}
+	s.typing.Lock()
+	defer s.typing.Unlock()
+	token, lastStatus := rand.Text(), 0
+	s.mu.Lock()
+	if err = s.refusal(schema.ShellIdle); err == nil {
+		err = s.streams.resetInput()
+	}
+	if err != nil {
+		s.mu.Unlock()
+		return 0, err
+	}
+	if s.ExitCode != nil {
+		lastStatus = *s.ExitCode
+	}
+	s.State, s.ExitCode, s.endToken, s.began, s.Active = schema.ShellRunning, nil, token, time.Time{}, time.Now()
+	s.Command, offset = strings.Clone(strings.ToValidUTF8(command[:min(len(command), shownCommand)], "")), s.output.end
+	s.watchers.wake()
+	s.mu.Unlock()
+
+	err = s.bash.run(command, lastStatus, token, func(status int) { s.finish(schema.ShellIdle, status) })
+	s.mu.Lock()
+	s.began = time.Now()
+	s.watchers.wake()
+	s.mu.Unlock()
+	s.listChanged()
+	return offset, err
+}
+
+// Write gives the running command input.
+func (s *Shell) Write(text string) error {
+	return s.withInput(func() error { return s.streams.write(text) })
+}
+
+// EndInput gives the running command the end of its input.
+func (s *Shell) EndInput() error {
+	return s.withInput(func() error { return s.streams.endInput() })
+}
+
+func (s *Shell) withInput(use func() error) error {
+	s.typing.Lock()
+	defer s.typing.Unlock()
+	s.mu.Lock()
+	err := s.refusal(schema.ShellRunning)
+	if err == nil {
+		s.Active = time.Now()
+	}
+	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return use()
+}
+
+// Interrupt is Ctrl-C, and waits a moment for the command to end. A command that has just finished is no error.
+func (s *Shell) Interrupt(ctx context.Context) error {
+	var token string
+	var began time.Time
+	await(ctx, []*Shell{s}, func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		token, began = s.endToken, s.began
+		return s.State != schema.ShellRunning || !began.IsZero()
+	})
+	over := func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.State != schema.ShellRunning || s.endToken != token
+	}
+	young, cancel := context.WithDeadline(ctx, began.Add(youngest))
+	defer cancel()
+	if await(young, []*Shell{s}, over) || ctx.Err() != nil {
+		if now := s.snapshot(); !now.State.Active() {
+			return now.refusal(schema.ShellRunning)
+		}
+		return ctx.Err()
+	}
+	if err := s.streams.interrupt(s.bash.cmd); err != nil {
+		return err
+	}
+	patient, cancel := context.WithTimeout(ctx, interruptPatience)
+	defer cancel()
+	if !await(patient, []*Shell{s}, over) {
+		s.typing.Lock()
+		defer s.typing.Unlock()
+		s.bash.askAgain(token)
+	}
+	return nil
+}
+
+// Stop kills the shell and all that it started. A shell that has ended is no error.
+func (s *Shell) Stop(ctx context.Context) error {
+	if !s.snapshot().State.Active() {
+		return nil
+	}
+	s.bash.killTree()
+	await(ctx, []*Shell{s}, func() bool { return !s.snapshot().State.Active() })
+	return ctx.Err()
+}

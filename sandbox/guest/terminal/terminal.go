@@ -1,0 +1,103 @@
+// Package terminal runs the user's own terminals in a box. They are apart from the agent's shells.
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+
+	"example.com/berth/sandbox/guest/console"
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+const (
+	// hangUpPatience is how long a program has to end by itself once its terminal has gone.
+	hangUpPatience = 3 * time.Second
+	readPatience   = time.Minute
+)
+
+// Register serves link.OpenTerminal. started is told of each new process.
+func Register(mux *link.Mux, w *workspace.Workspace, started func(pid int)) {
+	link.OpenTerminal.Handle(mux, func(ctx context.Context, params link.Terminal, stream *link.Stream) error {
+		terminal, err := console.NewTerminal(w, params.Size)
+		if err != nil {
+			return err
+		}
+		defer terminal.Close()
+		cmd, err := start(w, params, terminal)
+		if err != nil {
+			return err
+		}
+		started(cmd.Process.Pid)
+		return carry(ctx, cmd, terminal, stream)
+	})
+}
+
+func start(w *workspace.Workspace, params link.Terminal, terminal *console.Terminal) (*exec.Cmd, error) {
+	dir, err := w.Dir(params.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(params.Command) == 0 {
+		params.Command = []string{"bash"}
+	}
+	cmd := w.Command(context.Background(), dir, params.Command[0], params.Command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal.Inner, terminal.Inner, terminal.Inner
+	cmd.Env = append(cmd.Env, console.TermVariable, "GIT_TERMINAL_PROMPT=1")
+	console.Control(cmd, 0)
+	if err = cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+		return nil, schema.Errorf(schema.KindNotFound, "the box has no program %.200q", params.Command[0])
+	} else if err != nil {
+		return nil, fmt.Errorf("the terminal could not start: %w", err)
+	}
+	return cmd, nil
+}
+
+// carry leaves alone what the user has detached from the terminal, as ssh does.
+func carry(ctx context.Context, cmd *exec.Cmd, terminal *console.Terminal, stream *link.Stream) error {
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	// A stream that fails ends ctx.
+	_ = stream.Send(link.None{})
+	pump := console.StartPump(terminal.Outer, func(output []byte) { _, _ = stream.Write(output) })
+	go passInput(stream, terminal)
+	select {
+	case <-exited:
+		pump.Drain()
+		terminal.Close()
+		return errors.Join(stream.EndBody(), stream.Send(console.ExitStatus(cmd)))
+	case <-ctx.Done():
+	}
+	terminal.Close()
+	select {
+	case <-exited:
+	case <-time.After(hangUpPatience):
+		workspace.KillTree(cmd.Process.Pid)
+	}
+	return nil
+}
+
+// passInput drops what a program leaves unread for long, since a hang-up shows only after all input before it.
+func passInput(stream *link.Stream, terminal *console.Terminal) {
+	for patience := readPatience; ; {
+		var input link.TerminalInput
+		if stream.Receive(&input) != nil {
+			return
+		}
+		if input.Size != nil {
+			_ = terminal.Resize(*input.Size)
+		}
+		if _, err := console.Feed(terminal.Outer, input.Text, patience); err != nil {
+			patience = time.Millisecond
+		} else if input.Text != "" {
+			patience = readPatience
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"example.com/berth/schema"
+)
+
+// ownTerminal is the id of the one terminal that this client opens.
+const ownTerminal = "shell"
+
+// errSaid is a failure that needs no message, only its exit code.
+var errSaid = errors.New("the command failed")
+
+func (a *app) shellCommand() *cobra.Command {
+	params := schema.TerminalOpenParams{TerminalID: ownTerminal}
+	command := &cobra.Command{Use: "shell SESSION [-- PROGRAM [ARGUMENT...]]", Args: cobra.MinimumNArgs(1),
+		Short: "Open a terminal of your own in the box, and exit with its status"}
+	command.Flags().StringVar(&params.Cwd, "cwd", "", "where to start: absolute, or relative to the workspace root")
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		if a.json {
+			return usage("a terminal has no --json form")
+		}
+		params.SessionID, params.Command = session.ID, args
+		if len(args) == 0 && !term.IsTerminal(int(os.Stdin.Fd())) {
+			params.Command = []string{"bash", "--noediting"} // line editing would lose an end of input that is typed ahead
+		}
+		// Any question comes now, while the keyboard is still this program's.
+		if err := a.whenRunning(ctx, session.ID, func() error {
+			_, err := call(ctx, a, schema.FileLocate, schema.LocateParams{SessionID: session.ID, Text: "/"})
+			return err
+		}); err != nil {
+			return err
+		}
+		exit, err := a.runTerminal(ctx, params)
+		switch {
+		case err != nil:
+			return err
+		case exit.ExitCode == nil:
+			return errors.New(exit.Error)
+		case *exit.ExitCode != 0:
+			return withExit(*exit.ExitCode, errSaid)
+		}
+		return nil
+	})
+}
+
+func (a *app) runTerminal(ctx context.Context, params schema.TerminalOpenParams) (exit schema.TerminalExit, err error) {
+	exited := make(chan schema.TerminalExit, 1)
+	a.listen(func(method string, params json.RawMessage) {
+		var output schema.TerminalText
+		var exit schema.TerminalExit
+		if method == schema.TerminalDidOutput.Name && json.Unmarshal(params, &output) == nil {
+			_, _ = os.Stdout.WriteString(output.Text)
+		} else if method == schema.TerminalDidExit.Name && json.Unmarshal(params, &exit) == nil {
+			exited <- exit
+		}
+	})
+	if before, err := term.MakeRaw(int(os.Stdin.Fd())); err == nil {
+		defer func() { _ = term.Restore(int(os.Stdin.Fd()), before) }()
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	resized := resizes(ctx)
+	params.Columns, params.Rows, _ = term.GetSize(int(os.Stdout.Fd()))
+	if _, err := call(ctx, a, schema.TerminalOpen, params); err != nil {
+		return exit, err
+	}
+	go a.passKeys(ctx)
+	for {
+		select {
+		case <-resized:
+			if columns, rows, err := term.GetSize(int(os.Stdout.Fd())); err == nil {
+				_, _ = call(ctx, a, schema.TerminalResize, schema.TerminalResizeParams{TerminalID: ownTerminal, Columns: columns, Rows: rows})
+			}
+		case exit = <-exited:
+			return exit, nil
+		case <-ctx.Done():
+			return exit, ctx.Err()
+		}
+	}
+}
+
+// passKeys types standard input, in whole characters, and then its end.
+func (a *app) passKeys(ctx context.Context) {
+	const ctrlD = "\x04"
+	keys, end := bufio.NewReader(os.Stdin), ctrlD
+	for {
+		var text strings.Builder
+		key, _, err := keys.ReadRune()
+		for ; err == nil; key, _, err = keys.ReadRune() {
+			if text.WriteRune(key); key == '\n' {
+				end = ctrlD
+			} else {
+				end = ctrlD + ctrlD // the first only hands over the unfinished line
+			}
+			if keys.Buffered() == 0 || text.Len() >= keys.Size() {
+				break
+			}
+		}
+		if err != nil {
+			text.WriteString(end)
+		}
+		if !a.typeText(ctx, text.String()) || err != nil {
+			return
+		}
+	}
+}
+
+// typeText waits while the program is behind with its input.
+func (a *app) typeText(ctx context.Context, text string) bool {
+	for {
+		_, err := call(ctx, a, schema.TerminalWrite, schema.TerminalText{TerminalID: ownTerminal, Text: text})
+		if !schema.IsKind(err, schema.KindLimitExceeded) {
+			return err == nil
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
