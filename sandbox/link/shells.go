@@ -22,6 +22,9 @@ const (
 	DialPort Service[int] = "port/dial"
 )
 
+// KernelPort is where the Python kernel collects the output of its forks. It is not listed among a box's ports.
+const KernelPort = 7440
+
 // OpenTerminal sends None once the program has started. Then it takes TerminalInput messages,
 // and sends a body of output followed by the exit status. Closing the stream hangs up.
 const OpenTerminal Service[Terminal] = "terminal/open"

@@ -31,8 +31,9 @@ type app struct {
 	// refused is why initialize failed. Every later call fails for that reason.
 	refused error
 
-	mu      sync.Mutex
-	watcher *watcher
+	mu       sync.Mutex
+	watcher  *watcher
+	listener func(method string, params json.RawMessage)
 }
 
 // call sends a request, and starts the server first if need be.
@@ -90,12 +91,22 @@ func (a *app) notified(method string, params json.RawMessage) {
 		}
 	default:
 		a.mu.Lock()
-		watcher := a.watcher
+		watcher, listener := a.watcher, a.listener
 		a.mu.Unlock()
 		if watcher != nil {
 			watcher.notified(method, params)
 		}
+		if listener != nil {
+			listener(method, params)
+		}
 	}
+}
+
+// listen has a command hear the notifications that are not the same for every command.
+func (a *app) listen(listener func(method string, params json.RawMessage)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.listener = listener
 }
 
 // asked puts a server's question to the user, if there is one to ask.

@@ -51,6 +51,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	)
 	root.AddCommand(a.configCommand(), a.repoCommand())
 	root.AddCommand(a.connectorCommand(), a.mcpCommand(), a.networkCommand(), a.llmCommand())
+	root.AddCommand(a.shellCommand(), a.shellsCommand(), a.portsCommand(), a.forwardCommand())
 	root.AddCommand(extra...)
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {
@@ -70,7 +71,9 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	if ctx.Err() != nil && schema.IsKind(err, schema.KindCancelled) {
 		err = withExit(exitInterrupted, errors.New("interrupted"))
 	}
-	a.report(command, err)
+	if !errors.Is(err, errSaid) {
+		a.report(command, err)
+	}
 	return exitCode(err)
 }
 

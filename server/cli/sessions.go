@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -26,7 +27,7 @@ func (a *app) lsCommand() *cobra.Command {
 				a.say("No sessions. Start one with `berth run`.")
 				return nil
 			}
-			rows := [][]string{{"ID", "STATUS", "AGENT", "AGE", "REPOSITORIES", "TITLE"}}
+			rows := [][]string{{"ID", "STATUS", "AGENT", "AGE", "SHELLS", "REPOSITORIES", "TITLE"}}
 			for _, session := range list.Sessions {
 				rows = append(rows, sessionRow(session))
 			}
@@ -50,7 +51,8 @@ func sessionRow(session schema.Session) []string {
 		names = append(names, repository.Name)
 	}
 	created, _ := time.Parse(time.RFC3339, session.CreatedAt)
-	return []string{session.ID, status, session.Agent, age(time.Since(created)), shorten(strings.Join(names, ","), 30), shorten(session.Title, 60)}
+	return []string{session.ID, status, session.Agent, age(time.Since(created)), strconv.Itoa(session.ActiveShells),
+		shorten(strings.Join(names, ","), 30), shorten(session.Title, 60)}
 }
 
 func age(d time.Duration) string {

@@ -101,7 +101,7 @@ func (a *app) passKeys(ctx context.Context) {
 			if text.WriteRune(key); key == '\n' {
 				end = ctrlD
 			} else {
-				end = ctrlD + ctrlD // the first only hands over the unfinished line
+				end = ctrlD + ctrlD + ctrlD // one hands over the unfinished line, and bash takes the next as that line's end
 			}
 			if keys.Buffered() == 0 || text.Len() >= keys.Size() {
 				break

@@ -69,6 +69,10 @@ func (t *transcript) show(event schema.Event) {
 		if t.isLog && event.Question != nil {
 			t.line(yellow, indent("? ", describeQuestion(*event.Question)))
 		}
+	case schema.EventMedia:
+		if event.Media != nil {
+			t.line(cyan, "▣ "+oneLine(event.Media.Path))
+		}
 	case schema.EventAnswer:
 		t.showAnswer(event.Answer)
 	case schema.EventTurnEnd:

@@ -15,6 +15,7 @@ import (
 
 	"example.com/berth/sandbox/guest/console"
 	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
 )
 
@@ -23,6 +24,16 @@ const (
 	// greetEvery is how often a new kernel is asked, since what it publishes before the subscription is in force is lost.
 	greetEvery = 200 * time.Millisecond
 )
+
+// launcher gives ipykernel link.KernelPort for the one TCP port that it opens whatever its transport.
+var launcher = fmt.Sprintf(`import runpy, zmq
+original = zmq.Socket.bind_to_random_port
+def once(socket, address, *args, **options):
+    zmq.Socket.bind_to_random_port = original
+    socket.bind(address + ":%[1]d")
+    return %[1]d
+zmq.Socket.bind_to_random_port = once
+runpy.run_module("ipykernel_launcher", run_name="__main__")`, link.KernelPort)
 
 // process is one run of ipykernel.
 type process struct {
@@ -46,7 +57,7 @@ func startProcess(ctx context.Context, w *workspace.Workspace, started func(pid 
 		"shell_port": 1, "iopub_port": 2, "stdin_port": 3, "control_port": 4, "hb_port": 5,
 	})
 	// Started elsewhere than the workspace, whose files could shadow its own modules.
-	p := &process{cmd: w.Command(context.Background(), dir, "python3", "-m", "ipykernel_launcher", "-f", file,
+	p := &process{cmd: w.Command(context.Background(), dir, "python3", "-c", launcher, "-f", file,
 		"--HistoryManager.enabled=False", "--InteractiveShell.colors=NoColor", "--IPKernelApp.code_to_run=__import__('os').chdir("+strconv.Quote(w.Root)+")")}
 	p.cmd.Stderr, p.cmd.WaitDelay = &p.complaints, 100*time.Millisecond
 	if err = errors.Join(os.WriteFile(file, connection, 0o600), w.Own(dir), w.Own(file)); err == nil {

@@ -69,7 +69,7 @@ func socketCounts() (counts string) {
 
 func ports() (numbers []int) {
 	for _, address := range listening() {
-		if address.String() != link.GateAddress {
+		if address.String() != link.GateAddress && address.Port() != link.KernelPort {
 			numbers = append(numbers, int(address.Port()))
 		}
 	}

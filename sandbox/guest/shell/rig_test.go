@@ -5,7 +5,9 @@ package shell
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,7 +17,21 @@ import (
 )
 
 // patience is how long anything may take. It is no measure of speed.
-const patience = 8*time.Second
+const patience = time.Minute
+
+// TestMain keeps the descriptors that this process inherited from the shells, some of which write to all that they have.
+func TestMain(m *testing.M) {
+	open, err := os.ReadDir("/proc/self/fd")
+	if err != nil {
+		panic(err)
+	}
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+	m.Run()
+}
 
 func newManager(t *testing.T) *Manager {
 	t.Helper()

@@ -49,7 +49,10 @@ func invocation(command string, lastStatus int, beginToken, endToken string) str
 
 // afterInterrupt reports the end if bash has dropped the rest of the command's line.
 // Its empty line resets a parser that a syntax error left in the middle of a command.
-func afterInterrupt(endToken string) string { return "\n" + reportEnd(endToken) }
+// It has no quotes, so that it leaves none open if an interrupt or a command takes a part of it.
+func afterInterrupt(endToken string) string {
+	return "\n" + strings.ReplaceAll(reportEnd(endToken), `"`, "")
+}
 
 // quote writes text as one word of plain ASCII, whatever the shell's locale.
 func quote(text string) string {

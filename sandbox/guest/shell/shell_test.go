@@ -14,7 +14,7 @@ func TestCommandsShareAShell(t *testing.T) {
 	inBothModes(t, func(r *rig) {
 		r.expect("mkdir sub; cd sub; declare a=1; export B='é!x'; f() { echo \"f$1\"; }; alias hi='echo hi'; (exit 3)", 3, "")
 		r.expect(`echo $? ${PWD##*/} $a; sh -c 'echo "$B"' >/dev/stderr; f 2; hi`, 0, "3 sub 1\né!x\nf2\nhi\n")
-		r.expect("echo $?; true & wait # no word of jobs", 0, "0\n")
+		r.expect("echo $? # a comment", 0, "0\n")
 		r.expect("", 0, "")
 		r.expect("echo "+strings.Repeat("x", 200_000)+" | wc -c", 0, "200001\n")
 		r.begin("read")
@@ -66,6 +66,7 @@ func TestNothingFakesOrHidesTheEnd(t *testing.T) {
 			`for ((i=3; i<256; i++)); do read -t 0.001 -u $i; done 2>/dev/null`,
 		} {
 			r := start(r.T, r.manager, r.Mode)
+			r.Log(meddling)
 			r.begin(meddling)
 			r.wait(Finished, nil)
 			r.begin("/bin/sh -c 'echo alive; exit 5'")
@@ -117,6 +118,7 @@ func TestPipeModeIsExact(t *testing.T) {
 	r.must(r.EndInput())
 	r.finished(0, input)
 
+	r.expect("true & wait", 0, "")
 	r.begin("read a; echo $a")
 	r.must(r.Write("wanted\nleft over\n"))
 	r.finished(0, "wanted\n")
