@@ -66,6 +66,8 @@ type blueprint struct {
 	boxImage string
 	build    guestBinary
 	engine   *system.Info
+	// noIPv6 is set once the engine's kernel has turned out to lack it.
+	noIPv6 bool
 }
 
 func (r *Runtime) common(plan blueprint, args ...string) (*container.Config, *container.HostConfig) {
@@ -95,6 +97,7 @@ func (r *Runtime) boxContainer(plan blueprint) (*container.Config, *container.Ho
 	if plan.DirectNetwork {
 		host.NetworkMode = "default" // Never the gate's, which may be the host's own.
 	}
+	host.Sysctls = loopbackIPv6(plan)
 	host.Init = new(true)
 	host.CapDrop = []string{"MKNOD", "NET_RAW"}
 	host.Mounts = append(host.Mounts,

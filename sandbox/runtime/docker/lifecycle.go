@@ -111,7 +111,7 @@ func (r *Runtime) startBoth(ctx context.Context, plan blueprint) error {
 			return ctx.Err()
 		}
 	}
-	return together(start(boxName(plan.Box)), start(gateName(plan.Box)))
+	return together(func() error { return r.orWithoutIPv6(ctx, plan, start(boxName(plan.Box))) }, start(gateName(plan.Box)))
 }
 
 // State implements runtime.Runtime.
