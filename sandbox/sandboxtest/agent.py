@@ -1,7 +1,7 @@
 """A scripted ACP agent for tests. Run it in a box as ["python3", "-c", <this text>].
 
 A prompt that ends in a JSON list between << and >> is a script, and each item is one step:
-  {"text": "..."} or {"thought": "..."}      says it; "repeat" sends it that many times
+  {"text": "..."} or {"thought": "..."}      says it, or both in turn; "repeat" sends it that many times
   {"update": {...}}                          sends any session update
   {"sh": "..."}                              runs a command as a tool call
   {"tool": NAME, "input": {...}}             calls a tool of the MCP server "server" (berth), then says its result as a JSON line
@@ -84,7 +84,7 @@ def turn(session, blocks):
         for _ in range(step.get("repeat", 1)):
             if "text" in step:
                 say(session, step["text"])
-            elif "thought" in step:
+            if "thought" in step:
                 say(session, step["thought"], "agent_thought_chunk")
         if "update" in step:
             update(session, **step["update"])

@@ -1,0 +1,52 @@
+import * as vscode from "vscode";
+import { chatCommands } from "./chat/commands";
+import { ChatView } from "./chat/view";
+import { FileTree } from "./files/tree";
+import { connectCommands } from "./forms/connect";
+import { NewSessionPanel } from "./forms/newSession";
+import { settingsCommands } from "./forms/settings";
+import { reviewCommands } from "./review/commands";
+import { Comments } from "./review/comments";
+import { ReviewDocuments } from "./review/documents";
+import { historyCommands } from "./review/history";
+import { Hunks } from "./review/hunks";
+import { Merges } from "./review/merge";
+import { Reviews } from "./review/reviews";
+import { ReviewScm } from "./review/scm";
+import { Server } from "./server/server";
+import { sessionCommands } from "./sessions/commands";
+import { Notices } from "./sessions/notices";
+import { Sessions } from "./sessions/sessions";
+import { StatusItem } from "./sessions/status";
+import { SessionTree } from "./sessions/tree";
+import { registerCommands } from "./ui";
+
+export function activate({ extension, extensionUri, subscriptions, workspaceState }: vscode.ExtensionContext): void {
+  const own = <T extends vscode.Disposable>(part: T): T => (subscriptions.push(part), part);
+  const server = own(new Server(extension));
+  const host = { server, extensionUri };
+  const sessions = own(new Sessions(server, workspaceState));
+  const chat = own(new ChatView(host, sessions));
+  const newSession = new NewSessionPanel(host, chat);
+  const reviews = own(new Reviews(sessions));
+  own(new SessionTree(sessions));
+  own(new StatusItem(sessions));
+  own(new Notices(sessions, (sessionId) => chat.shows(sessionId)));
+
+  subscriptions.push(...registerCommands({
+    newSession: () => newSession.open(),
+    showLog: () => server.log.show(),
+    restartServer: () => server.restart(),
+    getStarted: () => vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extension.id}#start`),
+    ...sessionCommands(sessions),
+    ...chatCommands(sessions, chat, newSession),
+    ...settingsCommands(host, sessions),
+    ...connectCommands(server),
+    ...own(new FileTree(sessions)).commands,
+    ...reviewCommands(reviews, own(new ReviewDocuments(reviews)), own(new Merges(reviews))),
+    ...historyCommands(reviews),
+    ...own(new Hunks(reviews)).commands,
+    ...own(new Comments(reviews, own(new ReviewScm(reviews)))).commands,
+  }));
+  server.restart();
+}

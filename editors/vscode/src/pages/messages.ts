@@ -1,0 +1,37 @@
+// What passes between the extension and its pages (webviews). Both sides compile against it.
+import type { Attachment, ErrorData, Event, FormParams, Requests, Session } from "../protocol";
+
+export type Method = keyof Requests;
+export type Params<M extends Method> = Requests[M]["params"];
+export type Result<M extends Method> = Requests[M]["result"];
+
+export type PageName = "chat" | "newSession" | "form";
+
+/** What a page may ask of the extension, besides the server's methods. */
+export interface Actions {
+  /** Runs one of the commands that the page was granted, by its name after `berth.`. */
+  command: { params: { name: string; argument?: unknown }; result: unknown };
+  /** Opens a web address, or a path in the session's box. */
+  openLink: { params: { sessionId: string; target: string }; result: unknown };
+  browseFolder: { params: Record<string, never>; result: string };
+  create: { params: Params<"session/create">; result: unknown };
+}
+
+export type Calls = Requests & Actions;
+
+/** What the extension tells a page. */
+export interface Pushes {
+  chat: { session?: Session; problem?: string };
+  /** With `reset`, the end of a transcript, in place of what the page holds. */
+  events: { sessionId: string; events: Event[]; reset?: boolean };
+  attach: { sessionId?: string; attachments: Attachment[] };
+  focus: Record<string, never>;
+  newSession: { folders: string[] };
+  form: FormParams;
+}
+
+export type FromPage = { ready: true } | { id: number; name: keyof Calls; params: unknown };
+
+export type ToPage =
+  | { push: keyof Pushes; params: unknown }
+  | { id: number; result?: unknown; error?: { message: string; data?: ErrorData } };

@@ -1,0 +1,90 @@
+// Unsaved editors count as the user's side of a pull.
+import * as vscode from "vscode";
+import { Failure } from "../failure";
+import type { Buffer as SentBuffer, Session } from "../protocol";
+import { isInside, realPath } from "../sessions/sessions";
+import { tell } from "../ui";
+
+export const bom = "\uFEFF";
+const reloadPatienceMs = 3000;
+
+export function withoutBom(text: string): string {
+  return text.startsWith(bom) ? text.slice(1) : text;
+}
+
+/** The unsaved editors of a session's folders at one moment. */
+export class Unsaved {
+  readonly buffers: SentBuffer[] = [];
+  private readonly versions = new Map<vscode.TextDocument, number>();
+
+  constructor(session: Session) {
+    for (const document of vscode.workspace.textDocuments.filter(({ isDirty, uri }) => isDirty && uri.scheme === "file")) {
+      const path = realPath(document.uri.fsPath);
+      if (!session.repositories.some(({ folder }) => folder && isInside(path, folder))) continue;
+      this.versions.set(document, document.version);
+      this.buffers.push({ path, text: asSaved(document) });
+    }
+  }
+
+  /** Brings merged texts to their editors, each as one edit that Undo takes back. */
+  async receive(merged: SentBuffer[] = []): Promise<void> {
+    for (const { path, text } of merged) {
+      const document = await documentAt(path);
+      if (document.version !== this.versions.get(document)) {
+        tell("warning", `You edited ${path} during the pull, so its editor is as you left it. The file on disk has the merge; saving offers to compare them.`);
+      } else if (await replaceText(document, text)) {
+        // The file holds these bytes already. Saving tells the editor so, or its next save would report a conflict.
+        await document.save();
+      }
+    }
+  }
+
+  /** After an undo, puts back the edits that were unsaved before the pull. */
+  static async restore(unsaved: SentBuffer[] = []): Promise<void> {
+    for (const { path, text } of unsaved) {
+      const document = await documentAt(path);
+      await reloaded(document);
+      if (!document.isDirty) await replaceText(document, text);
+    }
+  }
+}
+
+function asSaved(document: vscode.TextDocument): string {
+  const [text, { encoding }] = [document.getText(), document];
+  if (encoding === "utf8bom") return bom + text;
+  if (encoding === "utf8" || (!encoding.startsWith("utf16") && Buffer.byteLength(text) === text.length)) return text;
+  throw new Failure(`${document.uri.fsPath} has unsaved edits in ${encoding}, and only UTF-8 can be merged unsaved`, { kind: "failed", hint: "Save it first." });
+}
+
+async function documentAt(path: string): Promise<vscode.TextDocument> {
+  const open = vscode.workspace.textDocuments.find(({ uri }) => uri.scheme === "file" && realPath(uri.fsPath) === path);
+  return open ?? vscode.workspace.openTextDocument(path);
+}
+
+/** Waits, within reason, until the editor has noticed what is on disk. */
+async function reloaded(document: vscode.TextDocument): Promise<void> {
+  const onDisk = await vscode.workspace.fs.readFile(document.uri).then((bytes) => new TextDecoder().decode(bytes), () => undefined);
+  if (onDisk === undefined || onDisk === document.getText()) return;
+  await new Promise<void>((resolve) => {
+    const finish = () => {
+      clearTimeout(timer);
+      listener.dispose();
+      resolve();
+    };
+    const timer = setTimeout(finish, reloadPatienceMs);
+    const listener = vscode.workspace.onDidChangeTextDocument((change) => change.document === document && finish());
+  });
+}
+
+/** Replaces only the lines from the first difference to the last, so that the cursor and folds elsewhere stay. */
+function replaceText(document: vscode.TextDocument, text: string): Thenable<boolean> {
+  const [before, after] = [document.getText().split(/(?<=\n)/), withoutBom(text).split(/(?<=\n)/)];
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head++;
+  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const position = (line: number) => document.positionAt(before.slice(0, line).join("").length);
+  const edit = new vscode.WorkspaceEdit();
+  edit.replace(document.uri, new vscode.Range(position(head), position(before.length - tail)), after.slice(head, after.length - tail).join(""));
+  return vscode.workspace.applyEdit(edit);
+}

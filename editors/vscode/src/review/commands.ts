@@ -1,0 +1,89 @@
+import * as vscode from "vscode";
+import { Failure } from "../failure";
+import type { Change, Direction } from "../protocol";
+import { titleOf } from "../sessions/describe";
+import type { SessionRef } from "../sessions/sessions";
+import { count, listed } from "../text";
+import { type Commands, confirm, pick, tell } from "../ui";
+import { apply, discard, filesIn, heedWarnings, selectionOf } from "./apply";
+import type { ReviewDocuments } from "./documents";
+import type { Merges } from "./merge";
+import { nameOf, needsDecision, type Review } from "./review";
+import type { Reviews } from "./reviews";
+
+const ids = (changes: Change[]) => changes.map(({ id }) => id);
+
+export function reviewCommands(reviews: Reviews, documents: ReviewDocuments, merges: Merges): Commands {
+  async function start(direction: Direction, ref?: SessionRef): Promise<void> {
+    const session = await reviews.sessions.resolve(ref);
+    const review = await reviews.plan(session, direction);
+    for (const { text } of review.plan.warnings) tell("warning", text);
+    if (review !== reviews.current) return tell("info", review.isPull ? `Nothing to pull from ${titleOf(session)}.` : `${titleOf(session)} has all your changes.`);
+    if (review.plan.changes.length === 0) return tell("info", "The box lacks only your latest commits.", { "Send Them": ["berth.applyAll"] });
+    await vscode.commands.executeCommand("workbench.view.scm");
+    await documents.openAll(review, titleOf(session));
+  }
+
+  async function confirmOverwrite(review: Review, conflicts: Change[]): Promise<void> {
+    const question = `Overwrite ${review.isPull ? "your" : "the agent's"} changes in ${count(conflicts.length, "file")}?`;
+    await confirm(question, `${listed(conflicts.map(nameOf))}\n\n“Berth: Undo Pull” brings them back.`, "Overwrite");
+  }
+
+  async function take(review: Review, changes: Change[], overwrite: boolean): Promise<void> {
+    const conflicts = overwrite ? changes.filter((change) => needsDecision(change) && !review.skippedHunks.has(change.id)) : [];
+    if (conflicts.length > 0) await confirmOverwrite(review, conflicts);
+    if (changes.length > 1) await heedWarnings(review, changes);
+    await apply(reviews, review, { ...(await selectionOf(review, changes)), overwrite });
+  }
+
+  function takeAll(overwrite: boolean): Promise<void> {
+    const review = reviews.require();
+    return take(review, review.plan.changes.filter(({ id }) => !review.skipped.has(id)), overwrite);
+  }
+
+  /** A command for rows of the list, for the open diff, or for a file that the user picks. */
+  function onFiles(question: string, act: (review: Review, changes: Change[]) => unknown, wanted?: (change: Change) => boolean) {
+    return async (...args: unknown[]) => {
+      const review = reviews.require();
+      await act(review, await reviews.targets(question, args, wanted));
+    };
+  }
+
+  return {
+    review: (ref?: SessionRef) => start("toHost", ref),
+    refreshBox: (ref?: SessionRef) => start("toBox", ref),
+    compareAgain: () => reviews.replan(reviews.require()),
+    closeReview: () => reviews.show(undefined),
+    async openAllDiffs() {
+      const review = reviews.require();
+      await documents.openAll(review, titleOf(await reviews.sessions.resolve(review.plan)));
+    },
+    applyAll: () => takeAll(false),
+    overwriteAll: () => takeAll(true),
+    openDiff: onFiles("Open which file's diff?", (review, [change]) => change && documents.openDiff(review, change)),
+    takeFile: onFiles("Take which file?", (review, changes) => take(review, changes, true)),
+    keepFile: onFiles("Keep which file as it is?", (review, changes) => apply(reviews, review, { keep: ids(changes) })),
+    skipFile: onFiles("Skip which file?", (review, changes) => {
+      for (const { id } of changes) review.skipped.add(id);
+      reviews.show(review);
+    }),
+    includeFile: onFiles("Include which file again?", (review, changes) => {
+      for (const { id } of changes) review.skipped.delete(id);
+      reviews.show(review);
+    }, ({ id }) => reviews.require().skipped.has(id)),
+    discardFile: onFiles("Discard which file's changes in the box?", async (review, changes) => {
+      if (!review.isPull) throw new Failure("only the agent's changes can be discarded");
+      await confirm(`Discard the agent's changes to ${filesIn(changes)}?`, "They are reverted in the box, and the agent is told. “Berth: Undo Pull” brings them back.", "Discard");
+      await discard(reviews, review, { only: ids(changes) });
+    }),
+    resolveConflict: onFiles("Resolve which conflict?", async (review, [change]) => {
+      if (!change || (await merges.open(review, change))) return;
+      await documents.openDiff(review, change);
+      await vscode.commands.executeCommand(await pick(`${nameOf(change)} cannot be merged line by line`, [
+        { value: "berth.keepFile", name: review.isPull ? "Keep Mine" : "Keep the Box's" },
+        { value: "berth.takeFile", name: review.isPull ? "Take the Box's" : "Take Mine", description: change.action === "delete" ? "deletes the file" : undefined },
+      ]), review.uri(change, "after"));
+    }, ({ conflict }) => Boolean(conflict)),
+    completeMerge: (argument?: unknown) => merges.complete(argument),
+  };
+}

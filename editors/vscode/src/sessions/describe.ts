@@ -1,0 +1,39 @@
+// Words for sessions and repositories, shared by the views and the pages.
+import type { Repository, Session } from "../protocol";
+import { joined, oneLine } from "../text";
+
+export function titleOf(session: Session): string {
+  return oneLine(session.title) || session.id;
+}
+
+export function statusOf(session: Session): string {
+  return session.waiting ? "waiting for you" : session.status;
+}
+
+export function statusIcon(session: Session): string {
+  const icons: Record<string, string> = { creating: "loading~spin", running: "sync~spin", idle: "vm-active", stopped: "debug-stop", error: "error" };
+  return session.waiting ? "question" : (icons[session.status] ?? "vm");
+}
+
+export function summaryOf(session: Session): string {
+  const origins = new Set(session.repositories.map((repository) => (repository.folder ? "copied" : "cloned")));
+  return joined(statusOf(session), session.agent, session.environment, [...origins].join(" and "));
+}
+
+export function isUp(session: Session): boolean {
+  return session.status === "idle" || session.status === "running";
+}
+
+export function unsavedWork(repository: Repository): string[] {
+  return (["unpulled", "uncommitted", "unpushed"] as const).filter((flag) => repository[flag]);
+}
+
+export function stateOf(repository: Repository): string {
+  const { state, progress, branch } = repository;
+  if (state === "ready") return joined(branch, ...unsavedWork(repository));
+  return joined(state, progress && progress.total > 0 && `${Math.floor((100 * progress.done) / progress.total)}%`, progress?.message);
+}
+
+export function sourceOf({ folder, url = "", ref }: Repository): string {
+  return folder ? `Copied from ${folder}` : `Cloned from ${url}${ref ? ` at ${ref}` : ""}`;
+}

@@ -1,0 +1,105 @@
+import { structuredPatch } from "diff";
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import type { Session, StepStatus, ToolCall, ToolEdit } from "../../protocol";
+import { oneLine, plain } from "../../text";
+import { command } from "../bridge";
+import { Fold, Icon, Problem } from "../parts";
+import { renderMarkdown, withPaths } from "./markdown";
+import type { Block } from "./transcript";
+
+export const statusIcons: Record<StepStatus, string> = { pending: "circle-large", running: "loading~spin", completed: "check", failed: "error" };
+
+export function Markdown({ text, session }: { text: string; session: Session }): VNode {
+  const html = useMemo(() => renderMarkdown(text, session.workspaceRoot), [text, session.workspaceRoot]);
+  return <div class="markdown" dangerouslySetInnerHTML={{ __html: html }} />;
+}
+
+function Output({ text, session }: { text: string; session: Session }): VNode {
+  return <pre class="output" dangerouslySetInnerHTML={{ __html: withPaths(plain(text), session.workspaceRoot) }} />;
+}
+
+export function PathLink({ path }: { path: string }): VNode {
+  return <a role="link" tabIndex={0} data-target={path}>{oneLine(path)}</a>;
+}
+
+/** Draws a block again only when it has changed. */
+export function BlockView({ block, session }: { block: Block; session: Session }): VNode {
+  return useMemo(() => <div class={`block ${block.kind}`} data-seq={block.seq}>{draw(block, session)}</div>, [block, session.workspaceRoot]);
+}
+
+function draw(block: Block, session: Session): VNode | null {
+  const { text = "" } = block;
+  switch (block.kind) {
+    case "prompt":
+      return <>{plain(text)}{block.attached && <div class="chips">{block.attached.map((name) => <span class="chip">{oneLine(name)}</span>)}</div>}</>;
+    case "text":
+      // The shell agent's text is a command's output.
+      return session.agent === "shell" ? <Output text={text} session={session} /> : <Markdown text={text} session={session} />;
+    case "thought":
+      return <Fold summary={<span class="line">Thinking: {oneLine(text.slice(0, 300))}</span>}>{() => <Markdown text={text} session={session} />}</Fold>;
+    case "tool":
+      return block.tool ? <Tool tool={block.tool} session={session} /> : null;
+    case "answer":
+      return <Notice icon="comment-discussion" text={answerOf(block)} />;
+    case "turnEnd":
+      return <TurnEnd block={block} session={session} />;
+    default:
+      // Also a kind from a later server, whose text is better than nothing.
+      return text ? <Notice icon="info" text={text} /> : null;
+  }
+}
+
+export function Notice({ icon, text }: { icon: string; text: string }): VNode {
+  return <div class="note"><Icon name={icon} /><span>{plain(text)}</span></div>;
+}
+
+function answerOf({ question, answer }: Block): string {
+  const options = question?.fields.flatMap((field) => field.options ?? []) ?? [];
+  const values = Object.values(answer?.values ?? {}).flat().map((value) => options.find((option) => option.value === value)?.name ?? value);
+  return `${question?.title ?? "A question"} — ${answer?.decline ? "not answered" : values.join(", ")}`;
+}
+
+function TurnEnd({ block: { stopReason, cause, text }, session }: { block: Block; session: Session }): VNode | null {
+  if (stopReason === "end_turn") return null;
+  if (stopReason !== "error") return <Notice icon="circle-slash" text={text ?? (stopReason === "cancelled" ? "Cancelled" : `Stopped: ${stopReason}`)} />;
+  return (
+    <Problem text={text ?? "The turn failed."}>
+      {cause === "authentication" && <button onClick={() => command("connectAgent", { agent: session.agent })}>Connect</button>}
+    </Problem>
+  );
+}
+
+function Tool({ tool, session }: { tool: ToolCall; session: Session }): VNode {
+  const summary = (
+    <>
+      <span class="line" title={oneLine(tool.title, 1000)}>{oneLine(tool.title)}</span>
+      <span class={tool.status} role="img" aria-label={tool.status}><Icon name={statusIcons[tool.status]} /></span>
+    </>
+  );
+  return (
+    <Fold summary={summary}>{() => (
+      <div class="body">
+        {tool.edits?.map((edit) => <Edit edit={edit} />)}
+        {!tool.edits && tool.paths?.map((path) => <div><PathLink path={path} /></div>)}
+        {!tool.edits && tool.input && <pre class="output muted">{plain(tool.input)}</pre>}
+        {tool.output?.trim() ? <Output text={tool.output.trimEnd()} session={session} /> : !tool.edits && <span class="muted">No output</span>}
+      </div>
+    )}</Fold>
+  );
+}
+
+function Edit({ edit: { path, oldText = "", newText } }: { edit: ToolEdit }): VNode {
+  const lines = useMemo(() => {
+    const hunks = structuredPatch("", "", oldText, newText, "", "", { context: 2, maxEditLength: 2000 })?.hunks;
+    const whole = (mark: string, text: string) => text.split("\n").map((line) => mark + line);
+    return hunks?.flatMap((hunk, index) => (index > 0 ? [" ⋯", ...hunk.lines] : hunk.lines)) ?? [...whole("-", oldText), ...whole("+", newText)];
+  }, [oldText, newText]);
+  const kinds: Record<string, string> = { "+": "added", "-": "removed" };
+  return (
+    <>
+      <PathLink path={path} />
+      <pre class="diff">{lines.filter((line) => !line.startsWith("\\")).map((line) => <div class={kinds[line.charAt(0)]}>{plain(line).trimEnd() || " "}</div>)}</pre>
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+import type { VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import type { Pushes } from "../../pages/messages";
+import type { PlanStep, Session, Usage } from "../../protocol";
+import { stateOf, statusIcon, statusOf, titleOf } from "../../sessions/describe";
+import { joined, oneLine, plain } from "../../text";
+import { call, command, usePush, useWork } from "../bridge";
+import { Fold, Icon, IconButton, Problem } from "../parts";
+import { Notice, statusIcons } from "./Blocks";
+import { Log } from "./Log";
+import { type Draft, emptyDraft, PromptBox, withAttachments } from "./PromptBox";
+import { QuestionCard } from "./Question";
+import { Transcript } from "./transcript";
+
+type Edit = (change: (draft: Draft) => Draft) => void;
+
+export function Chat(): VNode {
+  const [{ session, problem }, setState] = useState<Pushes["chat"]>({});
+  const [drafts, setDrafts] = useState(new Map<string | undefined, Draft>());
+  const transcript = useRef<Transcript | undefined>(undefined);
+  const [, redraw] = useState(0);
+  const editor = (id: string | undefined): Edit => (change) => setDrafts((all) => new Map(all).set(id, change(all.get(id) ?? emptyDraft)));
+
+  usePush("chat", setState);
+  usePush("attach", ({ sessionId, attachments }) => editor(sessionId)((draft) => withAttachments(draft, attachments)));
+  usePush("events", ({ sessionId, events, reset }) => {
+    if (reset) transcript.current = new Transcript(sessionId);
+    transcript.current?.append(events);
+    // However many pieces arrive, it draws once a frame.
+    requestAnimationFrame(redraw);
+  });
+
+  return (
+    <>
+      <Problem text={problem}><button onClick={() => command("restartServer")}>Restart</button></Problem>
+      {session ? (
+        <Conversation
+          key={session.id} session={session} draft={drafts.get(session.id) ?? emptyDraft} edit={editor(session.id)}
+          transcript={transcript.current?.sessionId === session.id ? transcript.current : undefined}
+        />
+      ) : (
+        <div class="welcome">
+          <p>No session is selected. Each session gives an agent a private box with a copy of your folders.</p>
+          <button onClick={() => command("newSession")}>New Session</button>
+          <button class="secondary" onClick={() => command("selectSession")}>Select a Session</button>
+        </div>
+      )}
+    </>
+  );
+}
+
+function Conversation({ session, transcript, draft, edit }: { session: Session; transcript?: Transcript; draft: Draft; edit: Edit }): VNode {
+  const { error, run } = useWork();
+  const [sessionId, running] = [session.id, session.turnId !== undefined];
+  const send = () => {
+    if (!draft.text.trim()) return;
+    edit(() => emptyDraft);
+    run(() => call("turn/start", { sessionId, prompt: draft.text, context: draft.attachments }).catch((failure: unknown) => {
+      edit((now) => withAttachments({ ...draft, text: [draft.text, now.text].filter(Boolean).join("\n") }, now.attachments));
+      throw failure;
+    }));
+  };
+  const follow = (event: UIEvent) => {
+    const target = (event.target as HTMLElement).closest<HTMLElement>("[data-target]")?.dataset.target;
+    if (target) run(() => call("openLink", { sessionId, target }));
+  };
+
+  return (
+    <div class="conversation" onClick={follow} onKeyDown={(event) => event.key === "Enter" && follow(event)}>
+      <header>
+        <button class="link" title="Select another session" onClick={() => command("selectSession")}>
+          <Icon name={statusIcon(session)} /><strong class="line">{titleOf(session)}</strong><Icon name="chevron-down" />
+        </button>
+        <span class="muted line">{joined(statusOf(session), session.agent, session.model, session.environment)}</span>
+      </header>
+      {transcript ? (
+        <Log transcript={transcript} session={session}>
+          {session.repositories.filter(({ state }) => state !== "ready").map((each) => (
+            <Notice icon={each.error ? "error" : "loading~spin"} text={`${each.name}: ${each.error ?? stateOf(each)}`} />
+          ))}
+          {session.questions.map((question) => <QuestionCard key={question.id} question={question} session={session} />)}
+          {running && !session.waiting && <Notice icon="loading~spin" text="Working" />}
+        </Log>
+      ) : <div class="log-frame" />}
+      <footer>
+        <Plan steps={transcript?.plan ?? []} />
+        {session.queue.map(({ turnId, preview }) => (
+          <div class="queued">
+            <Icon name="history" /><span class="line">Queued: {oneLine(preview)}</span>
+            <IconButton icon="close" label="Remove from the queue" onClick={() => run(() => call("turn/cancel", { sessionId, turnId }))} />
+          </div>
+        ))}
+        <Standing session={session} />
+        <Problem text={error} />
+        <PromptBox draft={draft} edit={edit} sessionId={sessionId} send={send} placeholder={`${running ? "Queue a prompt for" : "Prompt"} ${session.agent} in ${session.environment}`}>
+          <div class="toolbar">
+            <IconButton icon="attach" label="Add context" onClick={() => command("attach")} />
+            <span class="muted line usage">{usageOf(transcript?.usage ?? {})}</span>
+            {running && <IconButton icon="stop-circle" label="Cancel the turn" onClick={() => run(() => call("turn/cancel", { sessionId }))} />}
+            <IconButton icon="send" label="Send" onClick={send} />
+          </div>
+        </PromptBox>
+      </footer>
+    </div>
+  );
+}
+
+/** What the session needs from the user next, if anything. */
+function Standing({ session }: { session: Session }): VNode | null {
+  const button = (title: string, name: string) => <button onClick={() => command(name, { sessionId: session.id })}>{title}</button>;
+  if (session.status === "error") return <Problem text={session.error ?? "The session failed."}>{button("Resume", "resumeSession")}</Problem>;
+  if (session.status === "stopped") return <div class="standing"><span>The session is stopped.</span>{button("Resume", "resumeSession")}</div>;
+  const changed = session.repositories.filter(({ unpulled }) => unpulled).map(({ name }) => name);
+  if (session.status !== "idle" || changed.length === 0) return null;
+  return <div class="standing"><span class="line">Changes in {oneLine(changed.join(", "))}</span>{button("Review", "review")}</div>;
+}
+
+function Plan({ steps }: { steps: PlanStep[] }): VNode | null {
+  if (steps.length === 0) return null;
+  const done = steps.filter(({ status }) => status === "completed").length;
+  return (
+    <Fold key={done === steps.length} class="plan" startsOpen={done < steps.length} summary={`Plan: ${done} of ${steps.length} done`}>{() => (
+      <ol>{steps.map(({ text, status }) => <li class={status}><Icon name={statusIcons[status]} /><span>{plain(text)}</span></li>)}</ol>
+    )}</Fold>
+  );
+}
+
+function usageOf({ contextUsed = 0, contextSize, inputTokens = 0, outputTokens = 0, cost, currency = "" }: Usage): string {
+  const tokens = inputTokens + outputTokens;
+  return joined(
+    contextSize ? `${Math.round((100 * contextUsed) / contextSize)}% of context` : undefined,
+    tokens > 0 && `${tokens.toLocaleString("en", { notation: "compact" })} tokens`,
+    cost ? `${cost.toFixed(2)} ${oneLine(currency, 8)}` : undefined);
+}

@@ -1,0 +1,117 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Agent, Choice, Environment, GitAuthor } from "../../protocol";
+import { plain } from "../../text";
+import { call, useLoaded, usePush, useWork } from "../bridge";
+import { emptyDraft, PromptBox, withAttachments } from "../chat/PromptBox";
+import { Fold, isSubmitKey, Problem, submitKey } from "../parts";
+import { Groups, Labelled, Select } from "./Fields";
+import { Repositories, type RepositoryRow, sourcesOf } from "./Repositories";
+
+const providerDefault: Choice = { value: "", name: "Provider default" };
+
+export function NewSession(): VNode {
+  const [draft, setDraft] = useState(emptyDraft);
+  const [rows, setRows] = useState<RepositoryRow[]>();
+  const [chosen, setChosen] = useState<{ environment?: string; agent?: string; model?: string; options?: Record<string, string> }>({});
+  const [gitAuthor, setGitAuthor] = useState<GitAuthor>();
+  const [settings, setSettings] = useState<Record<string, string>>({});
+  const [connects, setConnects] = useState(0);
+  const [creating, helping] = [useWork(), useWork()];
+  usePush("newSession", ({ folders }) => setRows(folders.map((folder) => ({ folder, included: true }))));
+  usePush("attach", ({ attachments }) => setDraft((now) => withAttachments(now, attachments)));
+
+  const repositories = sourcesOf(rows ?? []);
+  const folder = repositories.find((source) => source.folder)?.folder;
+  // A folder that is half typed has no defaults of its own.
+  const defaults = useLoaded(() => rows && call("session/defaults", { folder }).catch(() => call("session/defaults", {})), rows && `${folder} ${connects}`);
+  const environments = useLoaded(() => call("environment/list", {}), creating.error);
+  const agents = useLoaded(() => call("agent/list", {}), connects);
+  const advanced = useLoaded(() => call("form/get", { form: "newSession" }), connects);
+  const environmentId = chosen.environment ?? defaults.value?.environment;
+  const agentId = chosen.agent ?? defaults.value?.agent;
+  const agent = agents.value?.agents.find(({ id }) => id === agentId);
+
+  const connect = (id: string) => helping.run(async () => {
+    await call("command", { name: "connectAgent", argument: { agent: id } });
+    setConnects((n) => n + 1);
+  });
+  const chooseAgent = (id: string) => {
+    setChosen({ environment: chosen.environment, agent: id });
+    if (agents.value?.agents.some((each) => each.id === id && !each.connected)) connect(id);
+  };
+  const start = () => {
+    if (creating.busy || !rows) return;
+    const options = Object.fromEntries(Object.entries(chosen.options ?? {}).filter(([, value]) => value));
+    creating.run(() => call("create", {
+      prompt: draft.text, context: draft.attachments, environment: environmentId, agent: agentId, model: chosen.model, options, repositories, gitAuthor, settings,
+    }));
+  };
+
+  return (
+    <div class="form" onKeyDown={(event) => isSubmitKey(event) && start()}>
+      <h1>New Session</h1>
+      <PromptBox draft={draft} edit={setDraft} placeholder="What should the agent do? You can also start without a prompt." />
+      <div class="choices">
+        <Labelled label="Environment">{(id) => (
+          <Select
+            id={id} value={environmentId ?? ""} onChange={(environment) => setChosen({ ...chosen, environment })}
+            choices={(environments.value?.environments ?? []).map((each) => ({ value: each.id, name: each.available ? each.name : `${each.name} (${each.status})` }))}
+          />
+        )}</Labelled>
+        <Labelled label="Agent">{(id) => <Select id={id} value={agentId ?? ""} choices={agentChoices(agents.value?.agents ?? [], agent)} onChange={chooseAgent} />}</Labelled>
+        <Labelled label="Model">{(id) => (
+          <Select id={id} value={chosen.model ?? ""} choices={[providerDefault, ...(agent?.models ?? [])]} onChange={(model) => setChosen({ ...chosen, model })} />
+        )}</Labelled>
+        {agent?.options.map((option) => (
+          <Labelled key={option.id} label={option.name}>{(id) => (
+            <Select
+              id={id} value={chosen.options?.[option.id] ?? ""} choices={[providerDefault, ...option.choices]}
+              onChange={(value) => setChosen({ ...chosen, options: { ...chosen.options, [option.id]: value } })}
+            />
+          )}</Labelled>
+        ))}
+      </div>
+      <Needs environment={environments.value?.environments.find(({ id }) => id === environmentId)} />
+      {agent?.connected === false && <div class="standing"><span>{agent.name} is not connected.</span><button onClick={() => connect(agent.id)}>Connect</button></div>}
+      <Repositories rows={rows ?? []} setRows={(change) => setRows((all) => change(all ?? []))} run={helping.run} />
+      <Author own={gitAuthor} global={defaults.value?.gitAuthor} set={setGitAuthor} />
+      <Fold summary="Advanced">{() => advanced.value && (
+        <Groups form={advanced.value} values={settings} onInput={({ key }, value) => setSettings((all) => ({ ...all, [key]: value }))} />
+      )}</Fold>
+      <div class="start">
+        <Problem text={creating.error ?? helping.error ?? defaults.error ?? environments.error ?? agents.error ?? advanced.error} />
+        <div class="buttons">
+          <button disabled={creating.busy} onClick={start}>{creating.busy ? "Starting…" : "Start Session"}</button>
+          <span class="muted">{submitKey}</span>
+        </div>
+      </div>
+    </div>
+  );
+}
+
+function agentChoices(agents: Agent[], current: Agent | undefined): Choice[] {
+  const choices = agents.map(({ id, name, connected }) => ({ value: id, name: connected ? name : `${name} (not connected)` }));
+  return current ? choices : [{ value: "", name: "Choose an agent" }, ...choices];
+}
+
+function Needs({ environment }: { environment?: Environment }): VNode | null {
+  if (!environment || environment.available) return null;
+  return <Problem text={[`${environment.name} is ${environment.status}. It needs:`, ...environment.needs.map(({ what, install }) => `• ${what}: ${install}`)].join("\n")} />;
+}
+
+function Author({ own, global, set }: { own?: GitAuthor; global?: GitAuthor; set: (author?: GitAuthor) => void }): VNode {
+  const author = own ?? global ?? { name: "", email: "" };
+  return (
+    <Fold summary={<span class="line">Git author <span class="muted">{author.name ? plain(`${author.name} <${author.email}>`) : "not set"}</span></span>}>{() => (
+      <div class="setting">
+        <p class="muted">The identity on commits made in the box. A change here holds for this session only.</p>
+        <div class="row">
+          <input aria-label="Author name" placeholder="Name" value={author.name} onInput={(event) => set({ ...author, name: event.currentTarget.value })} />
+          <input aria-label="Author email" placeholder="Email" value={author.email} onInput={(event) => set({ ...author, email: event.currentTarget.value })} />
+          <button class="link" disabled={!own} onClick={() => set(undefined)}>Reset to the global identity</button>
+        </div>
+      </div>
+    )}</Fold>
+  );
+}

@@ -1,0 +1,16 @@
+import "@vscode/codicons/dist/codicon.css";
+import "./base.css";
+import "./chat/chat.css";
+import "./forms/forms.css";
+import { type FunctionComponent, render } from "preact";
+import type { PageName } from "../pages/messages";
+import { announceReady } from "./bridge";
+import { Chat } from "./chat/Chat";
+import { FormPage } from "./forms/FormPage";
+import { NewSession } from "./forms/NewSession";
+
+const pages: Record<PageName, FunctionComponent> = { chat: Chat, newSession: NewSession, form: FormPage };
+const Page = pages[document.body.dataset.page as PageName];
+
+render(<Page />, document.body.appendChild(document.createElement("main")));
+announceReady();

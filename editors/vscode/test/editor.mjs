@@ -1,0 +1,195 @@
+// Real VS Code: code-server with the packaged extension, driven in Chromium.
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { chromium } from "playwright-core";
+import { checkout, eventually, patience } from "./world.mjs";
+
+const settings = {
+  "telemetry.telemetryLevel": "off",
+  "extensions.autoCheckUpdates": false,
+  "extensions.autoUpdate": false,
+  "extensions.ignoreRecommendations": true,
+  "workbench.enableExperiments": false,
+  "workbench.startupEditor": "none",
+  "workbench.tips.enabled": false,
+  "workbench.reduceMotion": "on",
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "window.autoDetectColorScheme": true,
+  "chat.disableAIFeatures": true,
+  "remote.autoForwardPorts": false,
+  "comments.openView": "never",
+  "git.enabled": false,
+  "terminal.integrated.gpuAcceleration": "off",
+  "files.autoSave": "off",
+  "editor.minimap.enabled": false,
+  "editor.cursorBlinking": "solid",
+  "diffEditor.useInlineViewWhenSpaceIsLimited": false,
+};
+
+const browserArgs = [
+  "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
+  "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+];
+
+export class Editor {
+  constructor(world) {
+    this.world = world;
+  }
+
+  async start() {
+    const { BERTH_CODE_SERVER: program, BERTH_CHROMIUM: executablePath } = process.env;
+    assert(program && executablePath, "run these tests with `make test-vscode`");
+    const { root, project } = this.world;
+    // conda's launcher takes the first Node on the path, and needs the one installed beside it.
+    const env = { ...this.world.env, PATH: `${path.dirname(program)}:${process.env.PATH}`, EXTENSIONS_GALLERY: "{}" };
+    const common = ["--user-data-dir", `${root}/data`, "--extensions-dir", `${root}/extensions`, "--disable-telemetry", "--disable-update-check"];
+    this.world.write("../data/User/settings.json", JSON.stringify(settings));
+    execFileSync(program, [...common, "--install-extension", path.join(checkout, "bin/berth-test.vsix")], { env });
+    const serve = ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-proxy", "--disable-workspace-trust"];
+    this.process = spawn(program, [...common, ...serve], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
+    const url = new Promise((resolve, reject) => {
+      createInterface(this.process.stdout).on("line", (line) => /listening on http/.test(line) && resolve(/http:\S+/.exec(line)[0]));
+      this.process.once("exit", () => reject(new Error("code-server ended")));
+    });
+    this.browser = await chromium.launch({ executablePath, args: browserArgs });
+    this.page = await this.browser.newPage({ viewport: { width: 1500, height: 860 }, colorScheme: "dark", reducedMotion: "reduce" });
+    this.page.setDefaultTimeout(patience);
+    await this.page.goto(`${await url}?folder=${project}`);
+    await this.status().waitFor();
+  }
+
+  async close() {
+    await this.browser?.close();
+    if (this.process?.exitCode !== null) return;
+    process.kill(-this.process.pid, "SIGTERM");
+    await once(this.process, "exit");
+  }
+
+  /** The `berth serve` that this editor's extension runs. */
+  serverPid() {
+    const rows = execFileSync("ps", ["-A", "-o", "pid=,pgid=,args="], { encoding: "utf8" }).split("\n").map((row) => row.trim().split(/\s+/));
+    const found = rows.filter(([, , program, verb]) => program?.startsWith(`${this.world.root}/extensions/`) && verb === "serve");
+    assert.equal(found.length, 1);
+    return Number(found[0][0]);
+  }
+
+  /** With BERTH_SCREENSHOTS naming a directory, saves the window there in both themes. */
+  async shot(name) {
+    if (!process.env.BERTH_SCREENSHOTS) return;
+    for (const [colorScheme, theme] of [["light", "vs"], ["dark", "vs-dark"]]) {
+      await this.page.emulateMedia({ colorScheme });
+      await this.page.locator(`.monaco-workbench.${theme}`).waitFor();
+      await this.page.waitForTimeout(1000); // Webviews and syntax colours follow later, and announce nothing.
+      await this.page.screenshot({ path: path.join(process.env.BERTH_SCREENSHOTS, `${name}-${colorScheme}.png`) });
+    }
+  }
+
+  status(hasText) {
+    return this.page.locator('[id="berth.berth.session"]', { hasText });
+  }
+
+  /** Runs a command from the palette. */
+  async run(title) {
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.accept({ has: this.page.locator(".label-name").getByText(title, { exact: true }) });
+  }
+
+  async openFile(name) {
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(path.join(this.world.project, name));
+    await this.pick(path.basename(name));
+    await this.page.locator(".tab.active", { hasText: path.basename(name) }).waitFor();
+    await this.page.locator(`.monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
+  }
+
+  option(hasText) {
+    return this.page.locator(".quick-input-list .monaco-list-row:visible", { hasText }).first();
+  }
+
+  pick(hasText) {
+    return this.accept({ hasText });
+  }
+
+  /** By keyboard: a list reuses its rows, so a click may land on one that has since become another. */
+  async accept(filter) {
+    const row = this.page.locator(".quick-input-list .monaco-list-row:visible", filter).first();
+    for (let presses = 0; !/\bfocused\b/.test(await row.getAttribute("class")); presses++) {
+      assert(presses < 100, "the row never got the focus");
+      await this.page.locator(".quick-input-box input").press("ArrowDown");
+    }
+    await this.page.locator(".quick-input-box input").press("Enter");
+  }
+
+  /** Answers the input box whose prompt holds `prompt`. */
+  async enter(prompt, text) {
+    await this.page.locator(".quick-input-message:visible", { hasText: prompt }).waitFor();
+    await this.page.locator(".quick-input-box input").fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** Answers the dialog that holds `text`. */
+  answer(hasText, name) {
+    return this.page.locator(".monaco-dialog-box", { hasText }).getByRole("button", { name, exact: true }).click();
+  }
+
+  toast(hasText) {
+    return this.page.locator(".notifications-toasts .notification-list-item", { hasText }).first();
+  }
+
+  /** Waits for a notification, and clears them all, since they cover the chat. */
+  async told(text) {
+    await this.toast(text).waitFor();
+    await this.run("Notifications: Clear All Notifications");
+  }
+
+  /** A row of a tree in the side bar. */
+  row(hasText) {
+    return this.page.locator(".sidebar .monaco-list-row", { hasText }).first();
+  }
+
+  async rowAction(text, name) {
+    await this.row(text).hover();
+    await this.row(text).getByRole("button", { name }).click();
+  }
+
+  /** A line in a text editor. The editor draws spaces as U+00A0, which the match treats as spaces. */
+  line(hasText, within = ".editor-instance") {
+    return this.page.locator(`${within} .view-line:visible`, { hasText }).first();
+  }
+
+  /** The frame of one of the extension's pages. */
+  view(name) {
+    return eventually(async () => {
+      for (const frame of this.page.frames().reverse()) {
+        if (await frame.locator(`[data-page="${name}"] main > *`).count().catch(() => 0)) return frame;
+      }
+      throw new Error(`the page ${name} is not open`);
+    });
+  }
+
+  /** Selects a session, and returns its chat. */
+  async select({ title }) {
+    await this.status().click();
+    await this.pick(title);
+    const chat = await this.view("chat");
+    await chat.locator("header", { hasText: title }).waitFor();
+    return chat;
+  }
+
+  async prompt(text) {
+    const input = (await this.view("chat")).getByLabel("Prompt", { exact: true });
+    await input.fill(text);
+    await input.press("Enter");
+  }
+
+  async tidy() {
+    await this.page.keyboard.press("Escape");
+    await this.run("View: Close All Editors");
+    await this.run("Notifications: Clear All Notifications");
+  }
+}

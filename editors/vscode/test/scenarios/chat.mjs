@@ -1,0 +1,143 @@
+import assert from "node:assert/strict";
+import { eventually, script } from "../world.mjs";
+
+const plan = (...statuses) => ({
+  update: { sessionUpdate: "plan", entries: ["Read the cart", "Count quantities", "Run the tests"].map((content, i) => ({ content, status: statuses[i], priority: "high" })) },
+});
+const onePixel = Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==", "base64");
+
+export default async function ({ world, editor, step }) {
+  const session = await world.create("Fix the cart total", { agent: "scripted" });
+  const chat = await editor.select(session);
+  const input = chat.getByLabel("Prompt", { exact: true });
+  const idle = () => chat.locator("header", { hasText: "idle" }).waitFor();
+
+  await step("a turn streams, with its tools, plan and usage; prompts queue behind it; cancel ends it", async () => {
+    const diff = { type: "diff", path: "/workspace/shop/src/cart.py", oldText: "def total(items):\n    return price\n", newText: "def total(items):\n    return price * count\n" };
+    await editor.prompt(script(
+      { thought: "The total ignores quantities." }, plan("completed", "in_progress", "pending"),
+      { text: "The **total** in `src/cart.py:2` ignores " }, { text: "each item's count.\n\n- multiply by `count`\n- add a test" },
+      { sh: "echo 3 tests pas''sed" },
+      { update: { sessionUpdate: "tool_call", toolCallId: "edit", title: "Edit cart.py", kind: "edit", status: "completed", content: [diff] } },
+      { update: { sessionUpdate: "usage_update", used: 12, size: 100, cost: { amount: 0.25, currency: "USD" } } },
+      { hang: true }));
+    await chat.getByText("12% of context · 0.25 USD").waitFor();
+    assert.equal(await chat.locator(".markdown strong").textContent(), "total");
+    assert.equal(await chat.getByText("3 tests passed").count(), 0);
+    await chat.locator(".tool summary", { hasText: "echo 3" }).click();
+    await chat.getByText("3 tests passed").waitFor();
+    await chat.locator(".tool summary", { hasText: "Edit cart.py" }).click();
+    await chat.locator(".diff .added", { hasText: "price * count" }).waitFor();
+    await chat.getByText("Plan: 1 of 3 done").waitFor();
+    await editor.prompt("Also update the README");
+    await chat.getByText("Queued: Also update the README").waitFor();
+    await chat.getByRole("link", { name: "src/cart.py:2" }).click();
+    await editor.line("return sum").waitFor();
+    await editor.page.locator(".statusbar", { hasText: "Ln 2," }).waitFor();
+    await editor.shot("chat");
+    await chat.getByLabel("Remove from the queue").click();
+    await chat.getByText("Queued:").waitFor({ state: "detached" });
+    await chat.getByLabel("Cancel the turn").click();
+    await idle();
+  });
+
+  await step("the agent's questions are answered in the chat", async () => {
+    const options = [{ optionId: "go", name: "Go ahead", kind: "allow_once" }, { optionId: "no", name: "Keep planning", kind: "reject_once" }];
+    const properties = { size: { type: "string", title: "Size", enum: ["small", "large"] }, copies: { type: "integer", title: "Copies" } };
+    await editor.prompt(script(
+      { request: "session/request_permission", params: { toolCall: { toolCallId: "plan", title: "Ready to code?", kind: "switch_mode" }, options } },
+      { request: "elicitation/create", params: { mode: "form", message: "Which one?", requestedSchema: { properties } } }));
+    await chat.getByRole("button", { name: "Keep planning" }).click();
+    await chat.locator(".text", { hasText: '"optionId": "no"' }).waitFor();
+    await chat.getByLabel("large").check();
+    await chat.getByRole("textbox", { name: "Copies" }).fill("3");
+    await editor.shot("question");
+    await chat.getByRole("button", { name: "Answer" }).click();
+    await chat.locator(".text", { hasText: '{"copies": 3, "size": "large"}' }).waitFor();
+  });
+
+  await step("commands and files complete, and the editor's context reaches the agent", async () => {
+    world.write("broken.css", "a { color: }\n");
+    const image = world.write("dot.png", onePixel);
+    await input.pressSequentially("/rev");
+    await chat.getByRole("option", { name: "/review" }).waitFor();
+    await input.press("Tab");
+    await input.pressSequentially("@cart");
+    await chat.getByRole("option", { name: "@shop/src/cart.py" }).waitFor();
+    await input.press("Enter");
+    assert.equal(await input.inputValue(), "/review @shop/src/cart.py ");
+    await editor.openFile("broken.css");
+    await editor.page.locator(".squiggly-error").first().waitFor();
+    await editor.page.keyboard.press("Shift+End");
+    for (const [what, chip] of [["Selection", "broken.css:1"], ["File", /^broken.css$/], ["Problems", "problems of broken.css"]]) {
+      await editor.run(`Berth: Add ${what} to Prompt`);
+      await chat.locator(".prompt-box .chip", { hasText: chip }).waitFor();
+    }
+    await editor.run("Berth: Add Image to Prompt");
+    await editor.option("dot.png").waitFor();
+    await editor.page.locator(".quick-input-box input").fill(image);
+    await editor.page.keyboard.press("Enter");
+    await chat.locator(".prompt-box .chip", { hasText: "dot.png" }).waitFor();
+    await editor.prompt("What do you see?");
+    const heard = await chat.locator(".text", { hasText: "What do you see?" }).textContent();
+    for (const part of ["shop/broken.css:1", "a { color: }", "property value expected", "image/png"]) assert(heard.includes(part), part);
+  });
+
+  await step("text from the box stays text", async () => {
+    const text = "<img src=x><b>bold</b> ![picture](https://example.com/a.png) [run](command:berth.deleteSession) \u001b[31mred\u001b[0m LAST";
+    await editor.prompt(script({ text }));
+    const reply = chat.locator(".block.text").last().filter({ hasText: "LAST" });
+    assert.equal((await reply.textContent()).trim(), "<img src=x><b>bold</b> [image: picture] [run](command:berth.deleteSession) red LAST");
+    assert.equal(await reply.locator("img, b, [href], [data-target^=command]").count(), 0);
+    await idle();
+    await editor.run("View: Toggle Secondary Side Bar Visibility");
+    await world.turn(session, script({ sh: "sleep 1" }, { error: { code: -32603, message: "[run](command:berth.showLog)" } }));
+    await editor.toast(/Fix the cart total stopped.*command:berth/).waitFor();
+    assert.equal(await editor.toast("stopped").locator(".notification-list-item-message a").count(), 0);
+    await editor.toast("stopped").getByRole("button", { name: "Open Chat" }).click();
+  });
+
+  await step("the session's model changes at once", async () => {
+    await editor.run("Berth: Session Settings");
+    await (await editor.view("form")).getByLabel("Model", { exact: true }).selectOption("large");
+    await chat.locator("header", { hasText: "large" }).waitFor();
+    await editor.run("View: Close All Editors");
+  });
+
+  await step("after the server is killed, a pending request fails visibly and the chat has no gap or repeat", async () => {
+    const numbers = Array.from({ length: 30 }, (_, n) => n);
+    await editor.prompt(script(...numbers.flatMap((n) => [{ text: `n=${n}` }, { sh: "sleep 0.1" }]), { hang: true }));
+    await chat.getByText("n=1", { exact: true }).waitFor();
+    const first = editor.serverPid();
+    process.kill(first, "SIGKILL");
+    await chat.getByText("n=29", { exact: true }).waitFor();
+    assert.deepEqual((await chat.locator(".text", { hasText: /^n=\d+\s*$/ }).allTextContents()).map((text) => text.trim()), numbers.map((n) => `n=${n}`));
+    assert.notEqual(editor.serverPid(), first);
+    await editor.run("Berth: Review Changes");
+    await editor.toast("Waiting for the turn").getByRole("button", { name: "Cancel" }).click();
+    await editor.toast("Waiting for the turn").waitFor({ state: "detached" });
+    await editor.run("Berth: Review Changes");
+    await editor.toast("Waiting for the turn").waitFor();
+    process.kill(editor.serverPid(), "SIGKILL");
+    await editor.told("stopped before it answered pull/plan");
+    await editor.run("Berth: Cancel Turn");
+    await idle();
+  });
+
+  await step("a transcript of 50,000 events opens at its end and pages back", async () => {
+    const long = await world.create("A long story", { agent: "scripted", repositories: [] });
+    await world.turn(long, script({ text: "more", thought: "and more", repeat: 25_000 }, { text: "The end." }));
+    const { lastSeq } = await world.call("session/get", { sessionId: long.id });
+    assert(lastSeq > 50_000, `only ${lastSeq} events`);
+    await editor.select(long);
+    const firstSeq = async () => Number(await chat.locator(".block").first().getAttribute("data-seq"));
+    await eventually(async () => {
+      const [end, log] = [await chat.getByText("The end.", { exact: true }).boundingBox(), await chat.getByRole("log").boundingBox()];
+      assert(end.y < log.y + log.height);
+    });
+    const opened = await firstSeq();
+    assert(opened > lastSeq - 1000);
+    await chat.getByRole("log").press("Home");
+    await eventually(async () => assert.equal(await firstSeq(), opened - 1000));
+  });
+}
