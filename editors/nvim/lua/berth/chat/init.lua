@@ -128,10 +128,7 @@ function M.ensure(session)
   local buf = buffer.create(session.id .. "/chat", session.id)
   page = Page.new(session.id, buf)
   pages[session.id] = page
-  window.dress(
-    buf,
-    window.plain({ conceallevel = 2, concealcursor = "nc", cursorline = false, smoothscroll = true, statuscolumn = " " })
-  )
+  window.dress(buf, window.plain({ conceallevel = 2, concealcursor = "nc", cursorline = false, statuscolumn = " " }))
   keys.map(buf, chat_keys(page), function(line)
     return page:at(line).item or {}
   end)

@@ -82,15 +82,7 @@ local openers = {
     return M.split(buf, "right", -1, math.floor(width < 1 and vim.o.columns * width or width))
   end,
   bottom = function(buf)
-    local composer = M.with_role("composer")
-    local height = composer and vim.api.nvim_win_get_height(composer)
-    local win = M.split(buf, "below", -1, math.max(math.floor(vim.o.lines * 0.35), 5))
-    if composer and height then
-      vim.api.nvim_win_call(composer, function()
-        vim.fn.win_move_statusline(vim.fn.winnr("k"), vim.api.nvim_win_get_height(composer) - height)
-      end)
-    end
-    return win
+    return M.split(buf, "below", -1, math.max(math.floor(vim.o.lines * 0.35), 5))
   end,
   left = function(buf)
     return M.split(buf, "left", -1, math.min(36, math.floor(vim.o.columns / 3)))
