@@ -35,14 +35,15 @@ func reportEnd(token string) string {
 const resetParser = `\builtin eval ')' && ((1))`
 
 // invocation runs a command with $? as the one before left it. The command is sourced,
-// so that whatever it leaves open, such as a quote, ends with it.
+// so that whatever it leaves open, such as a quote, ends with it. The shell's own descriptors are covered
+// and not closed, because bash would keep closed ones from 10 on, where a script may use them.
 func invocation(command string, lastStatus int, beginToken, endToken string) string {
 	restoreStatus := "((1))"
 	if lastStatus != 0 {
 		restoreStatus = fmt.Sprintf(`(\builtin exit %d) && ((1))`, lastStatus)
 	}
 	return report(beginToken) + "; " + restoreStatus +
-		`; \builtin source /dev/fd/243 243<<<` + quote(command) + " <&240 >&241 2>&241 240<&- 241>&- 242>&-; " +
+		`; \builtin source /dev/fd/243 243<<<` + quote(command) + " <&240 >&241 2>&241 240<&243 241<&243 242<&243; " +
 		"case $? in 0) ;; *) " + report(endToken) + "; " + resetParser + ";; esac; " + reportEnd(endToken) +
 		afterInterrupt(endToken)
 }

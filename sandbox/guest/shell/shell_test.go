@@ -59,7 +59,7 @@ func TestNothingFakesOrHidesTheEnd(t *testing.T) {
 	inBothModes(t, func(r *rig) {
 		for _, meddling := range []string{
 			"PS1='$(sleep 999)' PS0=x PS2= PROMPT_COMMAND='read x; sleep 999' TMOUT=1 IFS=0 PATH=/none",
-			"exec >/dev/null 2>&1 </dev/null", "exec 3>&- 4>&- 5>&- 10>&- 240<&- 241>&- 242>&-", "exec 242>/dev/null",
+			"exec >/dev/null 2>&1 </dev/null", "exec 3>&- 4>&- 5>&- 10>&- 240<&- 241>&- 242>&-", "exec 242>/dev/null 10>lock 11>&1 200>lock",
 			"printf() { :; }; echo() { :; }; eval() { :; }; read() { :; }; enable -n printf; alias source=: builtin=:",
 			"set -xv", "set -n", "set -C", "set -o posix", "trap 'echo x' DEBUG ERR RETURN", "break 9 2>/dev/null; continue", "stty -echo raw",
 			"readonly PROMPT_COMMAND=: TMOUT", ": ${unset?}", "echo $((1/0))", "kill -INT $$",
