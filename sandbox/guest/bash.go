@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"example.com/berth/sandbox/termtext"
 	"example.com/berth/schema"
 )
 
@@ -87,7 +88,7 @@ type textWriter struct {
 
 func (w *textWriter) Write(data []byte) (int, error) {
 	text := w.partial + string(data)
-	whole := wholeRunes(text)
+	whole := termtext.WholeRunes(text)
 	w.record(text[:whole])
 	w.partial = text[whole:]
 	return len(data), nil

@@ -10,6 +10,7 @@ import (
 
 	"example.com/berth/sandbox/guest/journal"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/termtext"
 	"example.com/berth/schema"
 )
 
@@ -91,7 +92,7 @@ func (r *recorder) record(event schema.Event) {
 		if r.gathered.Len() == 0 {
 			time.AfterFunc(gatherFor, r.flushNow)
 		}
-		piece := text[:wholeRunes(text[:min(len(text), gatherBytes)])]
+		piece := text[:termtext.WholeRunes(text[:min(len(text), gatherBytes)])]
 		if len(text) <= gatherBytes {
 			piece = text
 		}
@@ -118,17 +119,4 @@ func (r *recorder) flush() {
 func (r *recorder) append(event schema.Event) {
 	event.Time, event.TurnID = schema.FormatTime(time.Now()), r.turnID
 	r.journal.Append(event)
-}
-
-// wholeRunes is the length of text without a character that is cut off at its end.
-func wholeRunes(text string) int {
-	for start := len(text) - 1; start >= 0 && start > len(text)-utf8.UTFMax; start-- {
-		if utf8.RuneStart(text[start]) {
-			if utf8.FullRuneInString(text[start:]) {
-				break
-			}
-			return start
-		}
-	}
-	return len(text)
 }

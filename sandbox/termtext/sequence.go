@@ -48,10 +48,10 @@ func sequenceLength(data []byte) (length int, over bool) {
 }
 
 // WholeRunes is the length of data without a character that is cut off at its end.
-func WholeRunes(data []byte) int {
+func WholeRunes[T string | []byte](data T) int {
 	for start := len(data) - 1; start >= 0 && start > len(data)-utf8.UTFMax; start-- {
 		if utf8.RuneStart(data[start]) {
-			if !utf8.FullRune(data[start:]) {
+			if !utf8.FullRune([]byte(data[start:])) {
 				return start
 			}
 			break
