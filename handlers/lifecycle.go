@@ -36,6 +36,7 @@ func (h *Handlers) initialize(ctx context.Context, params schema.InitializeParam
 		return result, errors.Join(err, manager.Close())
 	}
 	manager.ViewChanged = feed.Invalidate
+	manager.Peers.Show = func(message string) { h.show(schema.MessageInfo, message) }
 	h.sandbox, h.feed, h.onDemand = manager, feed, params.Capabilities["onDemand"] == true
 	h.showsQuestions = h.onDemand || params.Capabilities["questions"] == true
 	if len(params.WorkspaceFolders) > 0 {

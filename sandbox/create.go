@@ -36,6 +36,8 @@ type Request struct {
 	GitAuthor    *schema.GitAuthor
 	Repositories []schema.RepositorySource
 	Client       source.Client
+	// Parent is set if its agent asked for the session, which then has its settings in place of the user's defaults.
+	Parent *store.Session
 	// Stored is called as soon as the session exists, long before its box is ready.
 	Stored func(store.Session)
 }
@@ -61,7 +63,7 @@ func (m *Manager) Create(ctx context.Context, request Request) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return id, m.make(ctx, session, func(ctx context.Context) error { return m.build(ctx, session, sources, first, request.Stored) })
+	return id, m.make(ctx, session, func(ctx context.Context) error { return m.build(ctx, session, sources, first, request) })
 }
 
 // lockNew takes the lifecycle lock of a session that is to be made, and returns the one that has its id already, if any.
@@ -116,6 +118,9 @@ func (m *Manager) trackCreate(box string, cancel context.CancelFunc) (done func(
 // draft fills in the defaults, and refuses what it can before anything is made.
 func (m *Manager) draft(ctx context.Context, id string, request Request) (session store.Session, sources []source.Source, err error) {
 	defaults, err := m.Home.Settings()
+	if request.Parent != nil {
+		defaults = inherited(*request.Parent, defaults)
+	}
 	if err == nil {
 		defaults, err = forms.Override(defaults, request.Settings)
 	}
@@ -187,7 +192,12 @@ func firstPrompt(session store.Session, sources []source.Source, request Request
 	return compose(session, request.Prompt, request.Context, folders)
 }
 
-func (m *Manager) build(ctx context.Context, session store.Session, sources []source.Source, first link.Prompt, stored func(store.Session)) error {
+func (m *Manager) build(ctx context.Context, session store.Session, sources []source.Source, first link.Prompt, request Request) error {
+	if request.Parent != nil {
+		if err := m.Store.SetParent(ctx, session.ID, request.Parent.ID); err != nil {
+			return err
+		}
+	}
 	// Stored first, so that it goes ahead of prompts sent while the box starts.
 	if first.Text != "" {
 		m.markPrompted(session.Box)
@@ -195,7 +205,7 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 			return err
 		}
 	}
-	stored(session)
+	request.Stored(session)
 	environment, spec, err := m.placement(session)
 	if err != nil {
 		return err
@@ -231,8 +241,10 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 	if err := steps.Wait(); err != nil {
 		return err
 	}
-	if err := m.rememberChoices(ctx, session.Config); err != nil {
-		return err
+	if request.Parent == nil {
+		if err := m.rememberChoices(ctx, session.Config); err != nil {
+			return err
+		}
 	}
 	return m.finishCreate(ctx, session, attachment)
 }

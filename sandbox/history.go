@@ -8,6 +8,7 @@ import (
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/history"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/peers"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -16,11 +17,14 @@ import (
 func (m *Manager) openHistory() {
 	m.History = &history.Service{Store: m.Store, Repos: m.Repos, Pulls: m.Pulls, Sessions: m}
 	m.Pulls.AwaitBox = m.History.AwaitCheckpoints
-	m.boxServices = append(m.boxServices, m.History)
+	m.Peers = &peers.Service{Store: m.Store, History: m.History, Sessions: m, Locks: m.Home.Locks(), Show: func(string) {}}
+	m.boxServices = append(m.boxServices, m.History, m.Peers)
 }
 
 func historyConfig(session store.Session, agent agents.Agent) link.HistoryConfig {
-	config := link.HistoryConfig{ConversationState: agent.ConversationState, AutoSnapshot: session.Config.Snapshots.Automatic}
+	config := link.HistoryConfig{
+		ConversationState: agent.ConversationState, AutoSnapshot: session.Config.Snapshots.Automatic, SessionTools: session.Config.SessionTools.Policy,
+	}
 	if agent.ID != agents.ShellID {
 		config.Agent = agent.ID
 	}

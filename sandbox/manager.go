@@ -12,6 +12,7 @@ import (
 	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/history"
 	"example.com/berth/sandbox/logins"
+	"example.com/berth/sandbox/peers"
 	"example.com/berth/sandbox/ports"
 	"example.com/berth/sandbox/pulls"
 	"example.com/berth/sandbox/repos"
@@ -36,6 +37,7 @@ type Manager struct {
 	Ports  *ports.Service
 
 	History *history.Service
+	Peers   *peers.Service
 
 	// Runtimes are the environments; the first is the default.
 	Runtimes []runtime.Runtime

@@ -147,6 +147,9 @@ func (m *Manager) CancelTurn(ctx context.Context, sessionID, turnID string) (boo
 
 // Answer gives the agent the user's answer to a question.
 func (m *Manager) Answer(ctx context.Context, sessionID string, answer schema.Answer) error {
+	if isConsent, err := m.Peers.Answer(ctx, sessionID, answer); isConsent {
+		return err
+	}
 	if isApproval, err := m.Access.Answer(ctx, sessionID, answer); isApproval {
 		return err
 	}

@@ -24,6 +24,8 @@ type history struct {
 	begun chan struct{}
 	// owesSnapshot is set from the end of a turn until a server has dealt with its automatic snapshot.
 	owesSnapshot atomic.Bool
+	// listedPolicy is the one under which the running agent was given its tools.
+	listedPolicy atomic.Pointer[schema.ToolsPolicy]
 }
 
 func newHistory(g *guest, recap *recap) (h *history, err error) {
@@ -90,6 +92,7 @@ func (h *history) beforeTurn(ctx context.Context) {
 	go func() {
 		defer close(begun)
 		_ = h.keeper.BeginTurn(context.Background()) // The checkpoint at its end would fail too, and reports it.
+		h.relistTools()
 	}()
 	select {
 	case <-begun:

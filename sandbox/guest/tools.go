@@ -16,6 +16,7 @@ import (
 func (g *guest) serveTools(ctx context.Context) error {
 	return errors.Join(
 		g.tools.Serve(ctx, link.BerthTools, // one tools.Set a line
+			g.sessionTools(),
 			tools.PullRequests(g.workspace),
 			tools.Shells(g.shells),
 			tools.Python(kernel.New(g.workspace, sacrificeFirst), g.workspace, g.queue.recorder.record),

@@ -34,7 +34,7 @@ const HistoryDir = "history"
 // MaxChangedFiles is the most files that ListChanges lists.
 const MaxChangedFiles = 50_000
 
-// HistoryConfig is what checkpoints and snapshots depend on.
+// HistoryConfig is what checkpoints, snapshots and the agent's tools on sessions depend on.
 type HistoryConfig struct {
 	// Agent tells one agent's conversation from another's, in a fork.
 	Agent string `json:"agent,omitempty"`
@@ -42,6 +42,8 @@ type HistoryConfig struct {
 	// reloads a conversation. With none, a rewound agent gets the transcript.
 	ConversationState []string `json:"conversationState,omitempty"`
 	AutoSnapshot      bool     `json:"autoSnapshot,omitempty"`
+	// SessionTools decides which of those tools the agent is shown.
+	SessionTools schema.ToolsPolicy `json:"sessionTools,omitempty"`
 }
 
 // RewindParams describes a rewind. With neither a turn nor a rewind to undo, it goes to the start.

@@ -94,7 +94,7 @@ func (s *Store) StoreJournal(ctx context.Context, box string, page link.JournalP
 		if _, err := tx.Exec("UPDATE sessions SET journal_epoch = ?, journal_n = ? WHERE id = ?", stored.Epoch, stored.N, id); err != nil {
 			return err
 		}
-		return appendEvents(tx, id, events)
+		return appendEvents(tx, id, slices.DeleteFunc(slices.Clone(events), forgesConsent))
 	})
 	return stored, err
 }

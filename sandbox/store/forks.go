@@ -144,21 +144,6 @@ func (s *Store) CompleteRebuild(ctx context.Context, sessionID string, snapshot 
 	})
 }
 
-// SetParent records that a session's agent created another.
-func (s *Store) SetParent(ctx context.Context, childID, parentID string) error {
-	return s.write(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.Exec("INSERT INTO lineage (session_id, parent) VALUES (?, ?)", childID, parentID); err != nil {
-			return err
-		}
-		return touch(tx, childID)
-	})
-}
-
-// Children lists the sessions that a session's agent created.
-func (s *Store) Children(ctx context.Context, sessionID string) ([]string, error) {
-	return collect(ctx, s.db, scanText, "SELECT session_id FROM lineage WHERE parent = ?", sessionID)
-}
-
 // RouteShared reports whether another session has a repository with a route, as a fork does.
 func (s *Store) RouteShared(ctx context.Context, sessionID, route string) (shared bool, err error) {
 	err = s.db.QueryRowContext(ctx, "SELECT EXISTS (SELECT 1 FROM repositories WHERE route = ? AND session_id != ?)", route, sessionID).Scan(&shared)

@@ -52,6 +52,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	root.AddCommand(a.configCommand(), a.repoCommand())
 	root.AddCommand(a.connectorCommand(), a.mcpCommand(), a.networkCommand(), a.llmCommand())
 	root.AddCommand(a.shellCommand(), a.shellsCommand(), a.portsCommand(), a.forwardCommand())
+	root.AddCommand(a.historyCommands()...)
 	root.AddCommand(extra...)
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {

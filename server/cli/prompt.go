@@ -132,6 +132,7 @@ func (a *app) promptCommand() *cobra.Command {
 			defer cancel()
 			return a.converse(ctx, session, prompt, flags.detach, &result)
 		})
+		a.sayChanged(ctx, result)
 		if result.Error = describeError(err); a.json {
 			_ = a.printJSON(result)
 		} else if flags.detach && err == nil {

@@ -56,7 +56,11 @@ func (t *transcript) show(event schema.Event) {
 		t.print(plain(event.Text))
 	case schema.EventThought:
 		t.thought.WriteString(event.Text)
-	case schema.EventNotice:
+	case schema.EventChanges:
+		if t.isLog && event.Changes != nil {
+			t.line(dim, "  "+describeChanged(*event.Changes))
+		}
+	case schema.EventNotice, schema.EventRewind:
 		t.line(yellow, indent("! ", event.Text))
 	case schema.EventTool:
 		t.showTool(event.Tool)

@@ -1,0 +1,33 @@
+package guest
+
+import (
+	"context"
+	"errors"
+
+	"example.com/berth/sandbox/guest/tools"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+func (g *guest) sessionTools() tools.Set {
+	policy := func() schema.ToolsPolicy {
+		policy := g.history.keeper.Settings().SessionTools
+		g.history.listedPolicy.Store(&policy)
+		return policy
+	}
+	return tools.Sessions(policy, func(ctx context.Context) (*link.Conn, error) {
+		server, err := g.servers.Oldest(ctx)
+		if errors.Is(err, link.ErrNoServer) {
+			g.queue.recorder.notice("One of the agent's tools for sessions failed: %v.", err)
+		}
+		return server, err
+	})
+}
+
+// relistTools ends an agent that was given its tools under another policy. The turn that follows starts it again.
+func (h *history) relistTools() {
+	if listed := h.listedPolicy.Load(); listed != nil && *listed != h.keeper.Settings().SessionTools {
+		h.listedPolicy.Store(nil)
+		h.EndAgent()()
+	}
+}

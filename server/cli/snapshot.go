@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"example.com/berth/schema"
+)
+
+func (a *app) historyCommands() []*cobra.Command {
+	snapshot := &cobra.Command{Use: "snapshot", Short: "Save whole boxes, and list or remove what was saved"}
+	snapshot.AddCommand(a.snapshotCreateCommand(), a.snapshotLsCommand(), a.snapshotRmCommand())
+	return []*cobra.Command{
+		a.turnsCommand(), a.changesCommand(), a.rewindCommand(), snapshot, a.forkCommand(), a.compareCommand(), a.rebuildCommand(), a.pruneCommand(),
+	}
+}
+
+func megabytes(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20)) }
+
+func (a *app) snapshotCreateCommand() *cobra.Command {
+	command := &cobra.Command{Use: "create SESSION [LABEL...]", Short: "Save a box with its packages, home and workspace", Args: cobra.MinimumNArgs(1)}
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		snapshot, err := call(ctx, a, schema.SnapshotCreate, schema.SnapshotCreateParams{SessionID: session.ID, Label: strings.Join(args, " ")})
+		if err != nil {
+			return err
+		}
+		return a.result(snapshot, "%s", snapshot.SnapshotID)
+	})
+}
+
+func (a *app) snapshotLsCommand() *cobra.Command {
+	command := &cobra.Command{Use: "ls SESSION", Aliases: []string{"list"}, Short: "List a session's snapshots", Args: cobra.ExactArgs(1)}
+	return a.onSession(command, func(ctx context.Context, session schema.Session, _ []string) error {
+		list, err := call(ctx, a, schema.SnapshotList, schema.SessionParams{SessionID: session.ID})
+		switch {
+		case err != nil:
+			return err
+		case a.json:
+			return a.printJSON(list)
+		case len(list.Snapshots) == 0:
+			a.say("No snapshots. Take one with `berth snapshot create %s`.", plain(session.ID))
+			return nil
+		}
+		rows := [][]string{{"ID", "AGE", "AFTER", "SIZE", "KIND", "FORKS", "LABEL"}}
+		for _, s := range list.Snapshots {
+			created, _ := time.Parse(time.RFC3339, s.CreatedAt)
+			kind := map[bool]string{true: "automatic", false: "manual"}[s.Automatic]
+			rows = append(rows, []string{s.SnapshotID, age(time.Since(created)), s.TurnID, megabytes(s.Bytes), kind, strings.Join(s.Forks, ","), shorten(s.Label, 60)})
+		}
+		a.printTable(rows)
+		a.say("%s in all.", megabytes(list.TotalBytes))
+		return nil
+	})
+}
+
+func (a *app) snapshotRmCommand() *cobra.Command {
+	command := &cobra.Command{Use: "rm SESSION SNAPSHOT", Short: "Remove a snapshot; its forks keep working", Args: cobra.ExactArgs(2)}
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		if _, err := call(ctx, a, schema.SnapshotDelete, schema.SnapshotParams{SessionID: session.ID, SnapshotID: args[0]}); err != nil {
+			return err
+		}
+		return a.result(map[string]any{"snapshotId": args[0], "deleted": true}, "%s: deleted", plain(args[0]))
+	})
+}
+
+func (a *app) forkCommand() *cobra.Command {
+	var params schema.ForkParams
+	var turn turnFlags
+	command := &cobra.Command{
+		Use: "fork SESSION [PROMPT...]", Short: "Start a new session from a copy of this one's box and conversation", Args: cobra.MinimumNArgs(1),
+		Long: "Start a new session from a copy of this one's box and conversation. With a PROMPT it streams that turn; without, it prints the new id.",
+	}
+	turn.declare(command)
+	flags := command.Flags()
+	flags.StringVar(&params.SnapshotID, "snapshot", "", "fork from the snapshot with this `id` (default: from now)")
+	flags.StringVar(&params.ForkID, "id", "", "the new session's id")
+	flags.StringVar(&params.Title, "title", "", "the new session's title")
+	flags.StringVarP(&params.Agent, "agent", "a", "", "another agent, which gets the transcript")
+	flags.StringVarP(&params.Model, "model", "m", "", "another model")
+	_ = command.RegisterFlagCompletionFunc("agent", a.completeAgent)
+	return a.onSession(command, func(ctx context.Context, origin schema.Session, args []string) (err error) {
+		var prompt string
+		if params.SessionID = origin.ID; len(args) > 0 {
+			prompt, err = readPrompt(args)
+		}
+		if err == nil {
+			err = turn.lendKey(ctx, a, cmp.Or(params.Agent, origin.Agent))
+		}
+		if err != nil {
+			return err
+		}
+		fork, err := call(ctx, a, schema.SessionFork, params)
+		if err != nil {
+			return err
+		}
+		if prompt == "" {
+			return a.result(fork, "%s", plain(fork.ID))
+		}
+		a.say("%s", a.err.paint(bold, "Session "+plain(fork.ID)+", agent "+plain(fork.Agent)))
+		limited, cancel := turn.limit(ctx)
+		defer cancel()
+		var result turnResult
+		err = a.converse(limited, fork, prompt, turn.detach, &result)
+		a.sayChanged(ctx, result)
+		if result.Error = describeError(err); a.json {
+			_ = a.printJSON(result)
+		} else if turn.detach {
+			a.printf("%s\n", plain(fork.ID))
+		}
+		return err
+	})
+}
+
+func (a *app) rebuildCommand() *cobra.Command {
+	command := &cobra.Command{Use: "rebuild SESSION [SNAPSHOT]", Short: "Replace a lost container from a snapshot", Args: cobra.RangeArgs(1, 2)}
+	return a.onSession(command, func(ctx context.Context, session schema.Session, args []string) error {
+		session, err := call(ctx, a, schema.SessionRebuild, schema.RebuildParams{SessionID: session.ID, SnapshotID: strings.Join(args, "")})
+		if err != nil {
+			return err
+		}
+		return a.result(session, "%s: %s", plain(session.ID), session.Status)
+	})
+}
+
+func (a *app) pruneCommand() *cobra.Command {
+	var params schema.PruneParams
+	command := &cobra.Command{
+		Use: "prune", Short: "Remove the containers, volumes, images and baselines that no session refers to", Args: cobra.NoArgs,
+		Long: "Show and remove the containers, volumes, images and baselines that no session refers to. Only what this state directory made is touched.",
+		RunE: func(command *cobra.Command, _ []string) error {
+			pruned, err := call(command.Context(), a, schema.StatePrune, params)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				err = a.printJSON(pruned)
+			case len(pruned.Items) == 0:
+				a.say("Nothing to prune.")
+			default:
+				a.printTable(prunedRows(pruned.Items, params.DryRun))
+			}
+			if slices.ContainsFunc(pruned.Items, func(item schema.PrunedItem) bool { return item.Error != "" }) {
+				return errors.New("not everything could be removed")
+			}
+			return err
+		},
+	}
+	command.Flags().BoolVarP(&params.DryRun, "dry-run", "n", false, "only show what would be removed")
+	return command
+}
+
+func prunedRows(items []schema.PrunedItem, dryRun bool) [][]string {
+	rows := [][]string{{"KIND", "NAME", "SIZE", "RESULT"}}
+	for _, item := range items {
+		size := ""
+		if item.Bytes > 0 {
+			size = megabytes(item.Bytes)
+		}
+		rows = append(rows, []string{item.Kind, item.Name, size, cmp.Or(item.Error, map[bool]string{true: "would be removed", false: "removed"}[dryRun])})
+	}
+	return rows
+}
