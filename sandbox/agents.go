@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"slices"
 
 	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
@@ -40,7 +41,9 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		if plan, err = m.accessPlan(ctx, session); err != nil {
 			return config, err
 		}
-		config = plan.Gate
+		if config = plan.Gate; agent.Login != nil && config.Network.Policy == schema.NetworkAllowlist {
+			config.Network.AllowedHosts = slices.Concat(config.Network.AllowedHosts, agent.Login.Hosts)
+		}
 		open, err := m.Store.OpenTurns(ctx, session.ID)
 		if err != nil {
 			return config, err

@@ -3,7 +3,6 @@ package agents
 import (
 	"encoding/base64"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -54,27 +53,13 @@ func expiryOf(token string) time.Time {
 	return fromUnix(decode[struct{ Exp int64 }](claims).Exp, time.Second)
 }
 
-// networkVariables are passed to a stdio server by name, since Codex gives it almost none of its environment.
-var networkVariables = strings.Fields(`http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY NO_PROXY
-	SSL_CERT_FILE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT`)
-
 var notInCodexNames = regexp.MustCompile(`\W`)
 
 func launchCodex(s Setting) link.Launch {
-	var notices []string
 	namespaces := []string{}
-	usable := slices.DeleteFunc(slices.Clone(s.MCPServers), func(server link.MCPServer) bool {
-		if server.Transport == link.MCPSSE {
-			notices = append(notices, "Codex cannot use the MCP server "+server.Name+": it has no SSE transport. Register the server's HTTP address.")
-		}
-		return server.Transport == link.MCPSSE
-	})
 	// ACP has no field for a timeout, so the servers go here and not in session/new.
-	servers := serverTable(usable, func(server link.MCPServer, entry object) {
+	servers := serverTable(s.MCPServers, func(server link.MCPServer, entry object) {
 		entry["tool_timeout_sec"], entry["startup_timeout_sec"] = int(longestCall.Seconds()), 120
-		if server.URL == "" {
-			entry["env_vars"] = networkVariables
-		}
 		namespaces = append(namespaces, "mcp__"+notInCodexNames.ReplaceAllString(server.Name, "_"))
 	})
 	config, _ := toml.Marshal(object{
@@ -97,7 +82,6 @@ func launchCodex(s Setting) link.Launch {
 		Env:       []string{"OPENAI_API_KEY=" + placeholder, "INITIAL_AGENT_MODE=agent-full-access", "NO_BROWSER=1"},
 		HomeFiles: map[string]string{".codex/config.toml": string(config)},
 		Mode:      "agent-full-access",
-		Notices:   notices,
 		// Codex ends a turn as usual when the model's API has refused it.
 		Quirks: link.Quirks{CancelLeavesCommands: true, FailureMark: []string{"codex", "threadStatus", "type", "systemError"}},
 	}

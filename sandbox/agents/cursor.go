@@ -20,7 +20,7 @@ var cursor = Agent{
 			Note: "On macOS Cursor keeps its login in the keychain and has no such file: use an API key.",
 		},
 		InBox: map[string]string{APIKey: "CURSOR_API_KEY", Token: "CURSOR_AUTH_TOKEN"},
-		Hosts: []string{"cursor.sh", "cursor.com"},
+		Hosts: []string{"*.cursor.sh", "*.cursor.com"},
 	},
 	Guidance: link.Guidance{Names: instructionFiles(".cursorrules"), Folders: []link.Folders{skills(".cursor/skills")}, Commands: commands(".cursor/commands")},
 	launch: func(s Setting) link.Launch {

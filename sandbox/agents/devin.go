@@ -19,7 +19,7 @@ var devin = Agent{
 		Providers: []Provider{{ID: "devin", Name: "Devin", Variable: "WINDSURF_API_KEY"}},
 		File:      &LoginFile{Path: "~/.local/share/devin/credentials.toml", Program: "devin auth login", Read: readDevinLogin},
 		InBox:     map[string]string{APIKey: "WINDSURF_API_KEY"},
-		Hosts:     []string{"devin.ai", "codeium.com", "windsurf.com"},
+		Hosts:     []string{"*.devin.ai", "*.codeium.com", "*.windsurf.com"},
 	},
 	Guidance: link.Guidance{Names: instructionFiles(), Folders: []link.Folders{skills(".config/devin/skills", ".devin/skills")}, Commands: commands()},
 	launch: func(s Setting) link.Launch {

@@ -24,7 +24,7 @@ type Login struct {
 	File      *LoginFile
 	// InBox is set for an agent whose requests no gate can add a credential to. It names the variable for each kind.
 	InBox map[string]string
-	// Hosts are the domains that such an agent talks to by itself.
+	// Hosts are those that such an agent talks to by itself. They count as its model under an allowlist.
 	Hosts []string
 }
 

@@ -73,6 +73,8 @@ func launchOpenCode(s Setting) link.Launch {
 			"OPENCODE_CONFIG_CONTENT=" + encode(config),
 			"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
 		},
+		// At every start it would fetch a library for plugins, of which the box has none.
+		HomeFiles:  map[string]string{".config/opencode/.npmrc": "offline=true\n"},
 		Guidance:   link.Guidance{Preface: s.briefing()},
 		MCPServers: s.MCPServers,
 	}

@@ -13,6 +13,9 @@ var agentSource string
 // AgentCommand runs the scripted ACP agent in a box. agent.py describes its steps.
 func AgentCommand() []string { return []string{"python3", "-c", agentSource} }
 
+// AgentProgram is the scripted ACP agent as an executable file.
+func AgentProgram() string { return "#!/usr/bin/env python3\n" + agentSource }
+
 // Step is one step of the scripted agent.
 type Step map[string]any
 

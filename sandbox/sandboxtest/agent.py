@@ -23,6 +23,9 @@ HISTORY = os.path.expanduser("~/.scripted-agent")
 prompts, replies, cancelled, writing = queue.Queue(), queue.Queue(), threading.Event(), threading.Lock()
 chosen = {"model": "small", "effort": "low"}
 mcp_specs, mcp_servers = {}, {}
+# Installed under Devin's name, it has Devin's modes, and its first session/new times out.
+is_devin = sys.argv[0].endswith("/devin")
+timeouts = [TimeoutError()] if is_devin else []
 
 
 def send(**message):
@@ -115,6 +118,11 @@ def take_turns():
 def answer(method, params):
     if method == "initialize":
         return {"protocolVersion": 1, "agentCapabilities": {"loadSession": True, "promptCapabilities": {"image": True}}}
+    if method == "session/set_mode":
+        os.environ["MODE"] = params["modeId"]
+        return {}
+    if method == "session/new" and timeouts:
+        raise timeouts.pop()
     if method == "session/set_config_option":
         next(c for o in options() for c in o["options"] if (o["id"], c["value"]) == (params["configId"], params["value"]))
         chosen[params["configId"]] = params["value"]
@@ -125,7 +133,8 @@ def answer(method, params):
         say(session, "replayed")
     update(session, sessionUpdate="available_commands_update",
            availableCommands=[{"name": "review", "description": "Review the changes", "input": {"hint": "focus"}}])
-    return {"sessionId": session, "configOptions": options()}
+    modes = {"currentModeId": "ask", "availableModes": [{"id": m, "name": m} for m in ("ask", "bypass")]}
+    return {"sessionId": session, "configOptions": options(), **({"modes": modes} if is_devin else {})}
 
 
 print("a banner that is not a message", flush=True)

@@ -2,10 +2,12 @@ package servertest
 
 import (
 	"encoding/json"
+	"flag"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/berth/sandbox/sandboxtest"
 	"example.com/berth/schema"
@@ -26,10 +28,12 @@ func TestEveryRealAgentKeepsTheContract(t *testing.T) {
 		c := newContract(t, w, agent)
 		c.instructionsArrive()
 		c.toolsRunAndEditsArePulled()
+		c.mcpIsCalled()
 		c.commandsArrive()
 		c.modelErrorsAreErrors()
 		c.cancelEndsTheCommand()
 		c.modelAndMemorySurviveAStop()
+		c.itsOwnLoginWorks()
 	})
 }
 
@@ -39,11 +43,14 @@ func newContract(t *testing.T, w *World, agent realAgent) *contract {
 	app := w.Repo("app", map[string]string{"CLAUDE.md": "Keep RULE-OF-APP.\n", ".claude/skills/deploy/SKILL.md": skill("deploy")})
 	w.Write(w.Home, map[string]string{agent.ownInstructions: "Keep RULE-OF-MINE.\n", agent.ownSkills + "/mine/SKILL.md": skill("mine")})
 	e := w.Editor()
+	keepOffline(e)
 	api := connectReal(e, agent.id)
 	equal(t, listed(e, agent.id).Models, nil)
+	settings := addMCPServers(e)
+	settings["carryAgentFiles"] = "true"
 	s := e.Create(schema.CreateParams{
 		Agent: agent.id, Repositories: Folders(app, w.Repo("my lib", files)),
-		Instructions: new("Keep RULE-THAT-STANDS."), Settings: map[string]string{"carryAgentFiles": "true"},
+		Instructions: new("Keep RULE-THAT-STANDS."), Settings: settings,
 	})
 	return &contract{realAgent: agent, t: t, s: s, api: api, app: app}
 }
@@ -76,6 +83,15 @@ func (c *contract) toolsRunAndEditsArePulled() {
 	inBox := c.s.Docker("exec", "--user", "agent", c.s.Box(), "sh", "-c", "cat /proc/[0-9]*/environ 2>/dev/null; grep -rs made-up-ke[y] /home /tmp; true")
 	contains(c.t, inBox, "berth-placeholder")
 	lacks(c.t, inBox, madeUpKey)
+}
+
+var mcpPause = flag.Duration("mcp-pause", 0, "how long the contract's MCP call takes; agents cut one off after 1 to 30 minutes unless told not to")
+
+func (c *contract) mcpIsCalled() {
+	turn := c.s.Start(c.api.Script("Call", c.mcp("web", "greet", object{}), c.mcp("slow", "pause", object{"seconds": mcpPause.Seconds()}), reply{Text: "Called."}))
+	time.Sleep(*mcpPause) // which may be far longer than a test's patience
+	equal(c.t, c.s.Finish(turn).StopReason, schema.StopEndTurn)
+	contains(c.t, lastRequest(c.api).Body, "greetings over HTTP", "paused to the end")
 }
 
 func (c *contract) commandsArrive() {
@@ -124,4 +140,12 @@ func (c *contract) modelAndMemorySurviveAStop() {
 	choose(c.s, map[string]string{"model": ""})
 	c.say("the default")
 	equal(c.t, lastRequest(c.api).Model, c.first.Model)
+}
+
+func (c *contract) itsOwnLoginWorks() {
+	c.signIn(c.s.World, "made-up-login")
+	c.api.Accept("made-up-login")
+	c.s.succeed(c.s.Berth("", "connect", c.id, "--login", "--base-url", c.api.URL))
+	c.say("the login")
+	equal(c.t, lastRequest(c.api).Header.Get("Authorization"), "Bearer made-up-login")
 }

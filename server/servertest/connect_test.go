@@ -1,0 +1,173 @@
+package servertest
+
+import (
+	"bufio"
+	"encoding/json"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/berth/sandbox/sandboxtest"
+	"example.com/berth/schema"
+)
+
+// An editor knows no agent: it fills in the fields that the server describes.
+func TestEveryDescribedWayToConnectWorksAndRevealsNothing(t *testing.T) {
+	w := parallelWorld(t)
+	for _, agent := range realAgents {
+		agent.signIn(w, madeUpKey)
+	}
+	w.Write(w.Home, map[string]string{
+		".config/cursor/auth.json":            "\ufeff" + `{"accessToken": "` + madeUpKey + `"}` + "\r\n",
+		".local/share/devin/credentials.toml": "# mine\r\nwindsurf_api_key = '" + madeUpKey + "'\r\n",
+	})
+	var ambient []string
+	for _, name := range []string{"ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "WINDSURF"} {
+		ambient = append(ambient, name+"_API_KEY="+madeUpKey)
+	}
+	e, ways := w.Editor(ambient...), 0
+	for _, agent := range Call(e, schema.AgentList, schema.Empty{}).Agents {
+		equal(t, agent.Connected, agent.ID == "shell")
+		for _, method := range agent.ConnectMethods {
+			values := map[string]string{"agent": agent.ID}
+			for _, field := range method.Fields {
+				if values[field.Key] = field.Default; field.Secret {
+					values[field.Key] = madeUpKey
+				}
+			}
+			if values["provider"] != "" {
+				values["provider"] = "openai"
+			}
+			var params schema.ConnectParams
+			encoded, _ := json.Marshal(values)
+			w.must(schema.Decode(encoded, &params))
+			connected := Call(e, schema.AgentConnect, params)
+			equal(t, []any{connected.Connected, connected.Connection.Method}, []any{true, method.ID})
+			shown, _ := json.Marshal(Call(e, schema.AgentList, schema.Empty{}))
+			lacks(t, string(shown), madeUpKey)
+			equal(t, Call(e, schema.AgentDisconnect, schema.AgentParams{Agent: agent.ID}).Connection, nil)
+			ways++
+		}
+	}
+	equal(t, ways, 19)
+	equal(t, w.Tree(w.State)["secrets.json"], "{}")
+}
+
+func TestTheTerminalWalksThroughASubscriptionToken(t *testing.T) {
+	w := parallelWorld(t)
+	bin := w.Write(filepath.Join(w.Root, "bin"), map[string]string{"claude": "#!/bin/sh\necho \"claude $1 ran\"\n"})
+	w.must(os.Chmod(filepath.Join(bin, "claude"), 0o755))
+	connect := Command{Args: []string{"connect"}, Env: []string{"PATH=" + bin}}
+	contains(t, w.typeAtTerminal(connect, "9", "2", "y", "sk-ant-oat01-made-up").Stdout, "from 1 to 4", "claude setup-token ran", "Claude Code is connected")
+	contains(t, w.succeed(w.Berth("", "agents")), "Subscription token, in "+w.State, "not connected", "2.13.0")
+	contains(t, w.Berth("", "connect", "codex", "--login").Stderr, "there is no such file", "Sign in with `codex`")
+}
+
+// ownKeychain starts a session bus and an unlocked keychain on it, and returns the variables that lead there.
+func ownKeychain(w *World) []string {
+	// A socket's path must be short.
+	dir, err := os.MkdirTemp("", "bus")
+	w.must(err)
+	w.T.Cleanup(func() { _ = os.RemoveAll(dir) })
+	w.Write(dir, map[string]string{"bus.conf": `<busconfig><type>session</type><listen>unix:path=` + dir + `/bus</listen>
+<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`})
+	env := []string{"DBUS_SESSION_BUS_ADDRESS=unix:path=" + dir + "/bus", "XDG_RUNTIME_DIR=" + dir, "BERTH_KEYCHAIN="}
+	bus := w.Exec(w.T.Context(), Command{Program: "dbus-daemon", Args: []string{"--config-file", dir + "/bus.conf", "--nofork", "--print-address"}})
+	address, err := bus.StdoutPipe()
+	w.must(err)
+	w.must(bus.Start())
+	_, err = bufio.NewReader(address).ReadString('\n')
+	w.must(err)
+	keyring := w.Exec(w.T.Context(), Command{Program: "gnome-keyring-daemon", Args: []string{"--foreground", "--unlock", "--components=secrets"}, Env: env})
+	keyring.Stdin = strings.NewReader("made-up password")
+	w.must(keyring.Start())
+	w.T.Cleanup(func() { _, _ = bus.Wait(), keyring.Wait() })
+	w.Eventually("the keychain answers", func() bool {
+		return w.Run(Command{Program: "secret-tool", Args: []string{"store", "--label", "probe", "probe", "1"}, Stdin: "1", Env: env}).Code == 0
+	})
+	return env
+}
+
+func TestSecretsGoInTheKeychainIfThereIsOne(t *testing.T) {
+	if goruntime.GOOS != "linux" {
+		t.Skip("only on Linux can a test have a keychain of its own")
+	}
+	w := parallelWorld(t)
+	env := ownKeychain(w)
+	inKeychain := func() string {
+		return w.Run(Command{Program: "secret-tool", Args: []string{"search", "--all", "service", "Berth"}, Env: env}).Stdout
+	}
+	e, other := w.Editor(env...), w.Editor(env...)
+	Call(e, schema.AgentConnect, schema.ConnectParams{Agent: "claude", APIKey: "first-key"})
+	contains(t, listed(other, "claude").Connection.Summary, "API key", "in the keychain")
+	Call(e, schema.AgentConnect, schema.ConnectParams{Agent: "claude", Token: madeUpKey})
+	contains(t, listed(other, "claude").Connection.Summary, "Subscription token")
+	contains(t, inKeychain(), madeUpKey)
+	lacks(t, inKeychain(), "first-key")
+	lacks(t, strings.Join(slices.Collect(maps.Values(w.Tree(w.State))), ""), madeUpKey)
+	equal(t, listed(w.Editor(append(env, "BERTH_HOME="+filepath.Join(w.Root, "another"))...), "claude").Connected, false)
+
+	// As over ssh.
+	without := w.Editor()
+	contains(t, listed(without, "claude").Connection.Problem, "cannot read the keychain")
+	contains(t, Call(without, schema.AgentConnect, schema.ConnectParams{Agent: "codex", APIKey: "file-key"}).Connection.Summary, "secrets.json")
+	info, err := os.Stat(filepath.Join(w.State, "secrets.json"))
+	w.must(err)
+	equal(t, info.Mode().Perm(), fs.FileMode(0o600))
+	equal(t, listed(e, "codex").Connected, true)
+
+	Call(e, schema.AgentDisconnect, schema.AgentParams{Agent: "claude"})
+	equal(t, inKeychain(), "")
+	equal(t, listed(other, "claude").Connected, false)
+}
+
+func TestSessionsAndAForkShareALoginThatOnlyItsCLIRefreshes(t *testing.T) {
+	w, codex := parallelWorld(t), realAgents[1]
+	e, api := w.Editor(), sandboxtest.NewModel(t, "first-token")
+	keepOffline(e)
+	codex.signIn(w, "first-token")
+	Call(e, schema.AgentConnect, schema.ConnectParams{Agent: "codex", LoginFile: "~/" + codex.loginFile, BaseURL: api.URL})
+	one, two := e.Create(schema.CreateParams{Agent: "codex"}), w.Editor().Create(schema.CreateParams{Agent: "codex"})
+	fork := Session{Editor: e, ID: Call(e, schema.SessionFork, schema.ForkParams{SessionID: one.ID}).ID}
+
+	// The user's CLI renews the login in the middle of a turn, and the provider forgets the old token.
+	turn := one.Start(api.Script("Work", codex.shell("touch /tmp/working; "+Blocked), reply{Text: "Done."}))
+	box := one.Box()
+	w.Eventually("the turn runs", func() bool { return strings.Contains(w.Docker("exec", box, "ls", "/tmp"), "working") })
+	renewed := codex.signIn(w, "second-token")
+	api.Accept("second-token")
+	w.Eventually("the gate has the new token", func() bool {
+		return strings.Contains(w.Docker("exec", box, "curl", "--silent", "http://127.0.0.1:7439/model/probe"), "no such endpoint")
+	})
+	one.Release()
+	equal(t, one.Finish(turn).StopReason, schema.StopEndTurn)
+	for _, s := range []Session{two, fork} {
+		contains(t, s.Say(api.Script("Hello", reply{Text: "Working."})), "Working.")
+	}
+	equal(t, lastRequest(api).Header.Get("Chatgpt-Account-Id"), "account-7")
+	equal(t, w.Tree(w.Home)[codex.loginFile], renewed)
+	for _, content := range w.Tree(w.State) {
+		lacks(t, content, "single-use", "second-token")
+	}
+
+	w.must(os.Remove(filepath.Join(w.Home, codex.loginFile)))
+	Refused(e, schema.TurnStart, schema.TurnStartParams{SessionID: one.ID, Prompt: "Hello"}, schema.KindAgentNotConnected)
+}
+
+func TestOpenCodeUsesALocalModelWithALentKey(t *testing.T) {
+	w := parallelWorld(t)
+	e, api := w.Editor(), sandboxtest.NewModel(t, madeUpKey)
+	keepOffline(e)
+	Call(e, schema.AgentConnect, schema.ConnectParams{
+		Agent: "opencode", APIKey: madeUpKey, Provider: "compatible", BaseURL: api.URL + "/v1/", Models: "tiny, big", Transient: true,
+	})
+	s := e.Create(schema.CreateParams{Agent: "opencode", Model: "compatible/big"})
+	equal(t, len(listed(e, "opencode").Models), 2)
+	contains(t, s.Say(api.Script("Hello", reply{Text: "From nearby."})), "From nearby.")
+	equal(t, []string{lastRequest(api).Path, lastRequest(api).Model}, []string{"/v1/chat/completions", "big"})
+}
