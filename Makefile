@@ -55,6 +55,9 @@ run: export RUN_PULL := $(value PULL)
 run: build
 	@$(SETUP) && sandbox/sandboxtest/run.sh bin/berth
 
+# No test may reach the user's own keychain.
+$(TEST_TARGETS): export BERTH_KEYCHAIN := off
+
 test-go: PREPARE := claude codex opencode gemini
 test-go: build
 	@$(SETUP) && go test -race -timeout 20m $(TESTFLAGS) ./...

@@ -98,6 +98,10 @@ state=$(mktemp -d)
 trap 'rm -rf "$state"' EXIT
 BERTH_IMAGE=$(BERTH_HOME=$state "$berth" prepare 4>&-)
 if [ $# -gt 1 ]; then
+  # The tests also start a keychain of their own.
+  if root_on_debian && ! { command -v dbus-daemon && command -v gnome-keyring-daemon && command -v secret-tool; } >/dev/null; then
+    apt_install dbus-daemon gnome-keyring libsecret-tools
+  fi
   printf '%s\n' "${@:2}" | BERTH_HOME=$state xargs -P 4 -n 1 "$berth" prepare --agent >/dev/null 4>&-
 fi
 

@@ -11,7 +11,7 @@ import (
 )
 
 const configHelp = `Show or change the settings that new sessions start from, or with --session those of one session.
-With a KEY alone, print its value and explain it. An empty VALUE restores the default.`
+With a KEY alone, print its value and explain it. An empty VALUE restores the default; empty instructions mean none.`
 
 func (a *app) configCommand() *cobra.Command {
 	var session string
