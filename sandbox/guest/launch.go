@@ -6,10 +6,12 @@ import (
 	"os/exec"
 	"reflect"
 	"slices"
+	"strings"
 
 	"example.com/berth/sandbox/guest/acp"
 	"example.com/berth/sandbox/guest/home"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/mask"
 	"example.com/berth/schema"
 )
 
@@ -18,6 +20,21 @@ type launched struct {
 	launch  link.Launch
 	login   string
 	guiding []string
+}
+
+// hide keeps a login that is in the box out of the transcript, as when the agent prints its environment.
+func (l launched) hide(event schema.Event) schema.Event {
+	_, secret, _ := strings.Cut(l.login, "=")
+	if secret == "" {
+		return event
+	}
+	masked := mask.Replacer([]string{secret}).Replace
+	if event.Text = masked(event.Text); event.Tool != nil {
+		call := *event.Tool
+		call.Title, call.Input, call.Output = masked(call.Title), masked(call.Input), masked(call.Output)
+		event.Tool = &call
+	}
+	return event
 }
 
 // ready leaves an agent running as the configuration says. The turnstile is held, and no turn runs.
@@ -83,6 +100,7 @@ func (s *supervisor) restart(ctx context.Context, wanted launched) (err error) {
 		},
 		Started: sacrificeFirst,
 		Record: func(ctx context.Context, event schema.Event) {
+			event = wanted.hide(event)
 			s.recap.add(event)
 			s.recorder.recordOutput(ctx, event)
 		},

@@ -44,8 +44,7 @@ func New(home settings.Home) *Logins {
 
 func secretName(agent agents.Agent) string { return "agent/" + agent.ID }
 
-// NotConnected is the error for an agent that lacks its credential.
-func NotConnected(agent agents.Agent) error {
+func notConnected(agent agents.Agent) error {
 	return schema.Errorf(schema.KindAgentNotConnected, "%s is not connected", agent.Name).WithHint("Connect it with `berth connect %s`.", agent.ID)
 }
 
@@ -136,7 +135,7 @@ func (l *Logins) Access(agent agents.Agent, allowTransient bool) (Access, error)
 	case login.File != "":
 		credential, err = l.reread(agent, login)
 	case login.Secret == "":
-		err = NotConnected(agent)
+		err = notConnected(agent)
 	}
 	if err != nil {
 		return Access{}, err

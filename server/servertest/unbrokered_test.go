@@ -38,7 +38,7 @@ func TestCursorsQuestionsGoToTheUserAndItsLoginStaysOffTheDisk(t *testing.T) {
 	contains(t, s.Notices(), "it is in the box's memory")
 
 	turn := s.Start(script(
-		step{"sh": `printf %s "$CURSOR_API_KEY" >~/.config/cursor/auth.json; tr '\0' ' ' </proc/$PPID/cmdline`},
+		step{"sh": `echo "$CURSOR_API_KEY" | tee ~/.config/cursor/auth.json; tr '\0' ' ' </proc/$PPID/cmdline`},
 		step{"request": "cursor/ask_question", "params": object{"title": "Storage", "questions": []object{
 			{"id": "q", "prompt": "Which?", "allowMultiple": true, "options": []object{{"id": "a", "label": "Files"}, {"id": "b", "label": "SQL"}}},
 		}}},
@@ -56,7 +56,7 @@ func TestCursorsQuestionsGoToTheUserAndItsLoginStaysOffTheDisk(t *testing.T) {
 	contains(t, s.Text(turn),
 		`{"outcome": {"answers": [{"questionId": "q", "selectedOptionIds": ["a", "b"]}], "outcome": "answered"}}`, `{"outcome": {"outcome": "rejected"}}`)
 	equal(t, s.EventsOf(schema.EventPlan)[0].Plan, []schema.PlanStep{{Text: "Add it", Status: schema.StepRunning}})
-	contains(t, toolOutput(s), "--force --approve-mcps --trust acp")
+	contains(t, toolOutput(s), "[credential]", "--force --approve-mcps --trust acp")
 
 	box := s.Box()
 	holders := func() string {
