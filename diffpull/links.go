@@ -56,7 +56,7 @@ func (v linkView) follow(name, target string) error {
 		if part == ".." && at == "." {
 			return errLinkLeaves
 		}
-		if spellsGitDirectory(part) {
+		if SpellsGitDirectory(part) {
 			return errors.New("it is a link that leads into .git")
 		}
 		next := path.Join(at, part)

@@ -42,7 +42,7 @@ func (t Traits) CheckPath(path string) error {
 			return errors.New("it is not a path inside the folder")
 		case len(name) > MaxNameLength:
 			return fmt.Errorf("a name in it is longer than %d bytes", MaxNameLength)
-		case spellsGitDirectory(name):
+		case SpellsGitDirectory(name):
 			return errors.New("nothing is ever written into .git, however it is spelled")
 		case strings.HasPrefix(strings.ToLower(name), stagePrefix):
 			return errors.New("its name is reserved for Berth's temporary files")
@@ -55,9 +55,9 @@ func (t Traits) CheckPath(path string) error {
 	return nil
 }
 
-// spellsGitDirectory reports whether any filesystem takes name for .git. It does not depend on traits, because
+// SpellsGitDirectory reports whether any filesystem takes name for .git. It does not depend on traits, because
 // folders get shared and copied between systems.
-func spellsGitDirectory(name string) bool {
+func SpellsGitDirectory(name string) bool {
 	for part := range strings.SplitSeq(withoutInvisible(name), `\`) {
 		part, _, _ = strings.Cut(part, ":") // NTFS streams
 		part = strings.TrimRight(part, ". ")

@@ -81,6 +81,7 @@ func New(client Client, version string) *Handlers {
 	h.registerShells()
 	h.registerTerminals()
 	h.registerPorts()
+	h.registerDesktop()
 	return h
 }
 

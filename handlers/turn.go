@@ -10,6 +10,11 @@ import (
 func (h *Handlers) registerTurns() {
 	start := handle(h, schema.TurnStart, h.startTurn)
 	start.Order, start.Finishes = InSession, true
+	verify := handle(h, schema.QAVerify, func(ctx context.Context, params schema.SessionParams) (started schema.TurnStarted, err error) {
+		started.TurnID, err = h.sandbox.Verify(ctx, params.SessionID)
+		return started, err
+	})
+	verify.Order, verify.Finishes = InSession, true
 	handle(h, schema.TurnWait, func(ctx context.Context, params schema.TurnParams) (schema.TurnOutcome, error) {
 		return h.sandbox.WaitTurn(ctx, params.SessionID, params.TurnID)
 	})

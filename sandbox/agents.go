@@ -64,13 +64,14 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		launch := agent.Launch(agents.Setting{
 			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
 			Account: agents.ParseLabel(label), Instructions: session.Config.Instructions, ClaudeModels: m.claudeModels(session),
-			MCPServers: append([]link.MCPServer{link.BuiltInServer(link.BerthTools)}, plan.MCPServers...),
+			MCPServers: append([]link.MCPServer{link.BuiltInServer(link.BerthTools), link.BuiltInServer(link.DesktopTools)}, plan.MCPServers...),
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		plan.Guest.Authority = gate.Authority
 		return link.GuestConfig{
 			Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest,
 			FirstStart: session.Phase == store.Creating && len(session.Config.Offer.Models) == 0, Disconnected: !connected, Login: login.InBox,
+			AutoQA: session.Config.Settings.AutoQA,
 		}
 	}
 	_, err = attachment.Configure(ctx, forGate, forGuest)

@@ -22,6 +22,7 @@ import (
 	"example.com/berth/sandbox/shells"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/sandbox/trust"
+	"example.com/berth/sandbox/viewer"
 	"example.com/berth/schema"
 )
 
@@ -44,6 +45,7 @@ type Manager struct {
 	// ViewChanged is called when what Get returns has changed and the store has not. Set it before any other use.
 	ViewChanged func(sessionID string)
 
+	viewer      *viewer.Viewer
 	boxServices []BoxService
 	extraCAs    func() (string, error)
 	// lifetime ends the work that no request waits for.
@@ -72,6 +74,7 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 		creating:    map[string]context.CancelFunc{},
 	}
 	m.lifetime, m.end = context.WithCancel(context.Background())
+	m.viewer = viewer.New(m.lifetime)
 	m.Repos, err = repos.New(repos.Config{Dir: string(home), Store: sessions, Sessions: m, Secrets: settings.Texts{Home: home}})
 	if err != nil {
 		return nil, errors.Join(err, m.Close())

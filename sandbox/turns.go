@@ -9,6 +9,7 @@ import (
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/prompts"
+	"example.com/berth/sandbox/qa"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
 )
@@ -44,6 +45,23 @@ func (m *Manager) Prompt(ctx context.Context, sessionID, text string, attachment
 	if err != nil {
 		return "", err
 	}
+	return m.enqueue(ctx, session, prompt, prompts.Title(text))
+}
+
+// Verify queues a verification turn.
+func (m *Manager) Verify(ctx context.Context, sessionID string) (turnID string, err error) {
+	session, err := m.Session(ctx, sessionID)
+	if err != nil {
+		return "", err
+	}
+	if session.Config.Agent == agents.ShellID {
+		return "", schema.Errorf(schema.KindInvalidParams, "the shell agent has no model to verify with").WithHint("Send it the command that runs your tests.")
+	}
+	return m.enqueue(ctx, session, link.Prompt{Text: qa.ByHand, Verification: true}, "")
+}
+
+func (m *Manager) enqueue(ctx context.Context, session store.Session, prompt link.Prompt, title string) (turnID string, err error) {
+	sessionID := session.ID
 	if session.Phase != store.Creating {
 		if _, _, err := m.attach(ctx, sessionID); err != nil {
 			return "", err
@@ -57,7 +75,7 @@ func (m *Manager) Prompt(ctx context.Context, sessionID, text string, attachment
 		return "", err
 	}
 	m.markPrompted(session.Box)
-	if turnID, err = m.Store.AddTurn(ctx, sessionID, prompt, prompts.Title(text)); err != nil {
+	if turnID, err = m.Store.AddTurn(ctx, sessionID, prompt, title); err != nil {
 		return "", err
 	}
 	// The prompt is accepted now. If it cannot be delivered, the next attach delivers it.

@@ -22,6 +22,7 @@ type View struct {
 	Questions    []schema.Question
 	Repositories []schema.Repository
 	History      schema.SessionHistory
+	QA           *schema.QARun
 	// These are not stored: they are what this server sees of the box.
 	ActiveShells int
 	Ports        []schema.Port
@@ -39,6 +40,9 @@ func (m *Manager) View(ctx context.Context, id string) (view View, err error) {
 		return view, err
 	}
 	if view.History, err = m.Store.History(ctx, id); err != nil {
+		return view, err
+	}
+	if view.QA, err = m.Store.LatestQA(ctx, id); err != nil {
 		return view, err
 	}
 	if view.Repositories, err = m.Repos.List(ctx, view.Session); err != nil {

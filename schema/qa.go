@@ -30,7 +30,7 @@ type QARun struct {
 	// The user's turn that it follows. Absent for one started by hand.
 	Verifies string   `json:"verifies,omitempty"`
 	Status   QAStatus `json:"status"`
-	// Berth's one line to show, such as `Auto QA passed: 3 of 3 cases, 1 after a fix`.
+	// Berth's one line to show, such as `Auto QA passed: 3 of 3 cases passed (1 after failing)`.
 	Verdict string `json:"verdict"`
 	// The agent's report.
 	Summary    string   `json:"summary,omitempty"`

@@ -76,6 +76,11 @@ var table = []setting{
 		},
 	},
 	sessionTools, maxChildren,
+	{
+		group: qaGroup, key: "autoQa", label: "Auto QA", kind: schema.FieldBoolean, live: true,
+		description: "After each turn that changed files, the agent runs what it built, fixes what fails and reports. That costs model time, often as much as the turn itself.",
+		read:        func(s schema.Settings) string { return strconv.FormatBool(s.AutoQA) },
+	},
 }
 
 func (s setting) value(text string) (any, error) {

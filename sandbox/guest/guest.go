@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"example.com/berth/sandbox/guest/desktop"
 	"example.com/berth/sandbox/guest/edits"
 	"example.com/berth/sandbox/guest/files"
 	"example.com/berth/sandbox/guest/home"
@@ -51,6 +52,8 @@ type guest struct {
 	userMCP   *usermcp.Servers
 	tools     *tools.Host
 	shells    *shell.Manager
+	desktop   *desktop.Desktop
+	verifier  *verifier
 	exit      func()
 }
 
@@ -105,7 +108,9 @@ func newGuest(places Places, exit func()) (*guest, error) {
 	g.userMCP = &usermcp.Servers{Workspace: g.workspace, Notice: recorder.notice}
 	g.questions = &questions{recorder: recorder}
 	g.agent = newSupervisor(g.workspace, recorder, g.questions, g.memory, recap)
-	g.queue = &queue{recorder: recorder, memory: g.memory, run: g.runTurn}
+	g.verifier = newVerifier(recorder, g.agent)
+	g.desktop = g.newDesktop(recorder)
+	g.queue = &queue{verifier: g.verifier, recorder: recorder, memory: g.memory, run: g.runTurn}
 	if g.history, err = newHistory(g, recap); err != nil {
 		return nil, err
 	}
@@ -139,6 +144,7 @@ func (g *guest) routes() *link.Mux {
 	g.shells.Register(mux)
 	terminal.Register(mux, g.workspace, sacrificeFirst)
 	listeners.Register(mux)
+	g.desktop.Register(mux)
 	link.Tell.Handle(mux, func(_ context.Context, note string) (link.None, error) { return link.None{}, g.memory.addNote(note) })
 	repositories := files.New(g.workspace, filepath.Join(g.StateDir, "files"))
 	repositories.Listed = g.history.repositoriesChanged

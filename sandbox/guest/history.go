@@ -22,6 +22,8 @@ type history struct {
 	opening  sync.Once
 	// begun is closed once the checkpoint before the latest turn is taken. Only the queue's turn touches it.
 	begun chan struct{}
+	// early is the checkpoint of the running turn, if it was taken before the turn's end was recorded.
+	early func() (schema.ChangedFiles, error)
 	// owesSnapshot is set from the end of a turn until a server has dealt with its automatic snapshot.
 	owesSnapshot atomic.Bool
 	// listedPolicy is the one under which the running agent was given its tools.
@@ -108,8 +110,18 @@ func (h *history) afterTurn(ctx context.Context, turnID string) {
 	h.takeSnapshot(ctx)
 }
 
+// changesOf takes a turn's checkpoint, once. Its first call may come before the turn's end is recorded.
+func (h *history) changesOf(turnID string) (schema.ChangedFiles, error) {
+	if h.early == nil {
+		changed, err := h.keeper.EndTurn(context.Background(), turnID)
+		h.early = func() (schema.ChangedFiles, error) { return changed, err }
+	}
+	return h.early()
+}
+
 func (h *history) recordEnd(turnID string) {
-	changed, err := h.keeper.EndTurn(context.Background(), turnID)
+	changed, err := h.changesOf(turnID)
+	h.early = nil
 	if err != nil {
 		h.queue.recorder.notice("No checkpoint was recorded for %s, so the session cannot be rewound to it: %s", turnID, schema.Explain(err))
 	} else if changed.Total > 0 {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/qa"
 	"example.com/berth/schema"
 )
 
@@ -31,6 +32,7 @@ type queue struct {
 	recorder *recorder
 	memory   *memory
 	history  *history
+	verifier *verifier
 	run      func(ctx context.Context, prompt link.Prompt) schema.TurnOutcome
 
 	mu       sync.Mutex
@@ -72,6 +74,7 @@ func (q *queue) open() error {
 	if facts := q.memory.read(); !q.opened && facts.LastTurnID != "" {
 		q.accepted = facts.LastTurn
 		q.recorder.endTurn(facts.LastTurnID, interrupted.TurnOutcome)
+		q.recorder.endTurn(qa.TurnID(facts.LastTurnID), interrupted.TurnOutcome)
 	}
 	q.opened = true
 	return nil
@@ -92,7 +95,7 @@ func (q *queue) add(turn link.Turn) error {
 
 // advance starts the next turn if one may start. The lock is held.
 func (q *queue) advance() {
-	if q.running != nil || q.holds > 0 || q.stopped || len(q.waiting) == 0 {
+	if q.running != nil || (q.holds > 0 && !q.verifiesNext()) || q.stopped || len(q.waiting) == 0 {
 		return
 	}
 	turn := q.waiting[0]
@@ -102,10 +105,12 @@ func (q *queue) advance() {
 	q.running = running
 	go func() {
 		outcome := q.perform(ctx, turn)
-		cancel(nil)
+		announce := q.verifier.follow(ctx, turn, outcome, q.history)
 		// Under the lock, so that whoever has seen the end finds the turn no longer running.
 		q.mu.Lock()
 		defer q.mu.Unlock()
+		q.waiting = slices.Insert(q.waiting, 0, announce()...)
+		cancel(nil)
 		q.recorder.endTurn(turn.ID, outcome)
 		q.settle(running, func(ctx context.Context) {
 			q.recorder.journal.Sync()
@@ -113,6 +118,9 @@ func (q *queue) advance() {
 		})
 	}()
 }
+
+// verifiesNext reports whether the next turn verifies the last. A hold waits for both. The lock is held.
+func (q *queue) verifiesNext() bool { return len(q.waiting) > 0 && qa.Verified(q.waiting[0].ID) != "" }
 
 // settle keeps the queue waiting for work that is no turn, and that only a stop cancels. The lock is held.
 func (q *queue) settle(running *runningTurn, work func(context.Context)) {
@@ -201,6 +209,13 @@ func (q *queue) stop(why ending) {
 	if running != nil {
 		<-running.done
 	}
+	// Unlike a prompt, no server would send it again.
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.verifiesNext() {
+		q.recorder.skipTurn(q.waiting[0], why.TurnOutcome)
+		q.waiting = q.waiting[1:]
+	}
 }
 
 func await(ctx context.Context, closed <-chan struct{}) {
@@ -215,14 +230,15 @@ func await(ctx context.Context, closed <-chan struct{}) {
 func (q *queue) pause(ctx context.Context, waiting func()) (release func()) {
 	q.mu.Lock()
 	q.holds++
-	running := q.running
-	q.mu.Unlock()
-	if running != nil {
+	for running := q.running; running != nil && ctx.Err() == nil; running = q.running {
+		q.mu.Unlock()
 		if !running.hasEnded() {
 			waiting()
 		}
 		await(ctx, running.done)
+		q.mu.Lock()
 	}
+	q.mu.Unlock()
 	return func() {
 		q.history.keeper.Disturb()
 		q.mu.Lock()

@@ -31,7 +31,7 @@ type recorder struct {
 }
 
 func promptEvent(prompt link.Prompt) schema.Event {
-	event := schema.Event{Kind: schema.EventPrompt, Text: prompt.Text}
+	event := schema.Event{Kind: schema.EventPrompt, Text: prompt.Text, Verification: prompt.Verification}
 	for _, part := range prompt.Parts {
 		event.Attached = append(event.Attached, part.Label)
 	}

@@ -20,7 +20,9 @@ func (g *guest) serveTools(ctx context.Context) error {
 			tools.PullRequests(g.workspace),
 			tools.Shells(g.shells),
 			tools.Python(kernel.New(g.workspace, sacrificeFirst), g.workspace, g.queue.recorder.record),
+			tools.QA(g.verifier.tracker, g.desktop),
 		),
+		g.tools.Serve(ctx, link.DesktopTools, tools.Desktop(g.desktop)),
 	)
 }
 
@@ -31,7 +33,10 @@ func (g *guest) newShells() *shell.Manager {
 	})
 }
 
-func (g *guest) runTurn(ctx context.Context, prompt link.Prompt) schema.TurnOutcome {
+func (g *guest) runTurn(ctx context.Context, prompt link.Prompt) (outcome schema.TurnOutcome) {
+	endRun := g.verifier.around(ctx, &prompt)
+	defer func() { endRun(outcome) }()
+	defer g.desktop.BeginTurn()()
 	defer g.tools.BeginTurn(ctx)()
 	return g.agent.runTurn(ctx, prompt)
 }

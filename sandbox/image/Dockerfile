@@ -44,6 +44,16 @@ RUN set -eu; \
     DEBIAN_FRONTEND=noninteractive $apt install -y --no-install-recommends python3-ipykernel python3-matplotlib python3-munkres; \
     rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /tmp/extra-ca.pem
 
+# The desktop: a display with VNC built in, a window manager, a browser, a recorder, and fonts that cover emoji and CJK.
+COPY extra-ca.pem /tmp/extra-ca.pem
+RUN set -eu; \
+    cat /etc/ssl/certs/ca-certificates.crt >> /tmp/extra-ca.pem; \
+    apt="apt-get -o Acquire::https::CaInfo=/tmp/extra-ca.pem -o Dpkg::Options::=--force-unsafe-io"; \
+    $apt update; \
+    DEBIAN_FRONTEND=noninteractive $apt install -y --no-install-recommends \
+        chromium ffmpeg fonts-dejavu-core fonts-droid-fallback fonts-noto-color-emoji openbox tigervnc-standalone-server; \
+    rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb /tmp/extra-ca.pem
+
 ENV LANG=C.UTF-8 COREPACK_ENABLE_DOWNLOAD_PROMPT=0
 ENTRYPOINT []
 CMD ["bash"]

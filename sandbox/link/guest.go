@@ -73,6 +73,7 @@ type GuestConfig struct {
 	// ExtraCAs is PEM.
 	ExtraCAs string      `json:"extraCAs,omitempty"`
 	Access   GuestAccess `json:"access,omitzero"`
+	AutoQA   bool        `json:"autoQa,omitempty"`
 }
 
 // Launch says how to run an agent. A change to more than Model and Options restarts the agent between turns.
@@ -120,6 +121,8 @@ type Prompt struct {
 	Text string `json:"text"`
 	// Parts are the attachments, which go before the text.
 	Parts []Part `json:"parts,omitempty"`
+	// Verification marks a prompt of Berth's own, to which the guest adds the instructions for Auto QA.
+	Verification bool `json:"verification,omitempty"`
 }
 
 // Part is an attachment: text or an image.

@@ -6,6 +6,7 @@ A prompt that ends in a JSON list between << and >> is a script, and each item i
   {"sh": "..."}                              runs a command as a tool call
   {"tool": NAME, "input": {...}}             calls a tool of the MCP server "server" (berth), then says its result as a JSON line
   {"request": METHOD, "params": {...}}       asks the client, then says its result as JSON
+  {"later": [...]}                           keeps a script for the next prompt that has none
   {"hang": true}                             waits for a cancel
   {"exit": N}, {"error": {...}}, {"stop": REASON}     end the process or the turn
 Any other prompt is answered with the whole conversation's prompts as JSON, each a list of its blocks.
@@ -22,7 +23,7 @@ import uuid
 HISTORY = os.path.expanduser("~/.scripted-agent")
 prompts, replies, cancelled, writing = queue.Queue(), queue.Queue(), threading.Event(), threading.Lock()
 chosen = {"model": "small", "effort": "low"}
-mcp_specs, mcp_servers = {}, {}
+mcp_specs, mcp_servers, later = {}, {}, []
 # Installed under Devin's name, it has Devin's modes, and its first session/new times out.
 is_devin = sys.argv[0].endswith("/devin")
 timeouts = [TimeoutError()] if is_devin else []
@@ -83,7 +84,7 @@ def turn(session, blocks):
     with open(f"{HISTORY}/{session}", "a") as log:
         print(json.dumps(blocks), file=log)
     scripts = [m for b in blocks if (m := re.search(r"<<(\[.*\])>>\s*$", b.get("text", ""), re.S))]
-    for step in json.loads(scripts[-1][1]) if scripts else [{"text": json.dumps(history(session))}]:
+    for step in json.loads(scripts[-1][1]) if scripts else later.pop(0) if later else [{"text": json.dumps(history(session))}]:
         for _ in range(step.get("repeat", 1)):
             if "text" in step:
                 say(session, step["text"])
@@ -98,6 +99,8 @@ def turn(session, blocks):
         elif "request" in step:
             send(id=uuid.uuid4().hex, method=step["request"], params={"sessionId": session, **step["params"]})
             say(session, json.dumps(replies.get(), sort_keys=True))
+        elif "later" in step:
+            later.append(step["later"])
         elif "hang" in step:
             cancelled.wait()
         elif "exit" in step:

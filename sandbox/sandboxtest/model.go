@@ -45,6 +45,8 @@ type Model struct {
 	key      string
 	scripts  [][]Reply
 	requests []Request
+	// marks are pairs of a text and the same with the marker of its script.
+	marks []string
 }
 
 // NewModel starts a model that accepts one key, and rejects any other by quoting it.
@@ -71,6 +73,14 @@ func (m *Model) Accept(key string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.key = key
+}
+
+// When gives these replies to any prompt that holds a text, such as one that Berth words itself.
+func (m *Model) When(text string, replies ...Reply) {
+	marked := m.Script(text, replies...)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.marks = append(m.marks, text, marked)
 }
 
 // Requests returns those that belong to the conversation, oldest first.
@@ -151,12 +161,12 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // pick finds the latest script in the conversation, and counts the tool calls made since.
 func (m *Model) pick(history []message, otherwise Reply) Reply {
-	calls := 0
+	calls, mark := 0, strings.NewReplacer(m.marks...)
 	for _, message := range slices.Backward(history) {
 		if message.callsTool {
 			calls++
-		} else if found := marker.FindAllSubmatch(message.content, -1); found != nil && message.fromUser {
-			number, _ := strconv.Atoi(string(found[len(found)-1][1]))
+		} else if found := marker.FindAllStringSubmatch(mark.Replace(string(message.content)), -1); found != nil && message.fromUser {
+			number, _ := strconv.Atoi(found[len(found)-1][1])
 			if script := m.scripts[number]; calls < len(script) {
 				return script[calls]
 			}

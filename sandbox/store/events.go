@@ -123,13 +123,20 @@ func appendEvents(tx *sql.Tx, sessionID string, events []schema.Event) error {
 		if !keep {
 			continue
 		}
-		seq++
-		body, err := json.Marshal(event)
+		kept, err := followQA(tx, sessionID, event)
 		if err != nil {
 			return err
 		}
-		if _, err := insert.Exec(sessionID, seq, string(body)); err != nil {
-			return err
+		for _, event := range kept {
+			seq++
+			event.Seq = seq
+			body, err := json.Marshal(event)
+			if err != nil {
+				return err
+			}
+			if _, err := insert.Exec(sessionID, seq, string(body)); err != nil {
+				return err
+			}
 		}
 	}
 	_, err = tx.Exec("UPDATE sessions SET last_seq = ? WHERE id = ?", seq, sessionID)

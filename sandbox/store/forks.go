@@ -100,6 +100,9 @@ func (s *Store) Inherit(ctx context.Context, forkID string, snapshot Snapshot) e
 		if err != nil {
 			return err
 		}
+		if err := inheritQA(ctx, r.tx, forkID); err != nil {
+			return err
+		}
 		// The agent can take a snapshot in the middle of its turn.
 		cut, err := collect(context.WithoutCancel(ctx), r.tx, func(rows *sql.Rows, end *schema.Event) error {
 			*end = schema.Event{Kind: schema.EventTurnEnd, Time: snapshot.CreatedAt, StopReason: schema.StopCancelled, Text: "The snapshot was taken here."}

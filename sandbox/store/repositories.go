@@ -144,11 +144,11 @@ func (s RepositoryStatus) visible() RepositoryStatus {
 	return s
 }
 
-// TurnCounts returns the numbers of the latest turn that has begun and of the latest that has ended, or 0.
+// TurnCounts returns how many turns have begun and how many have ended.
 func (s *Store) TurnCounts(ctx context.Context, sessionID string) (begun, ended int64, err error) {
-	err = s.db.QueryRowContext(ctx, `SELECT
-		coalesce((SELECT number FROM turns WHERE session_id = ?1 AND state != 'queued' ORDER BY number DESC LIMIT 1), 0),
-		coalesce((SELECT number FROM turns WHERE session_id = ?1 AND state = 'ended' ORDER BY number DESC LIMIT 1), 0)`,
+	err = s.db.QueryRowContext(ctx, `SELECT total - queued, total - open FROM
+		(SELECT count(*) AS total FROM turns WHERE session_id = ?1),
+		(SELECT count(*) AS open, count(*) FILTER (WHERE state = 'queued') AS queued FROM turns WHERE session_id = ?1 AND state != 'ended')`,
 		sessionID).Scan(&begun, &ended)
 	return begun, ended, err
 }

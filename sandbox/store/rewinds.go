@@ -52,12 +52,12 @@ func markAbandoned(tx *sql.Tx, sessionID string, turnIDs []string, abandoned boo
 	return err
 }
 
-// EndedTurns describes the turns that have ended, in order.
+// EndedTurns describes the turns that have ended, in order. That goes by id, since a verification runs ahead of prompts with lower numbers.
 func (s *Store) EndedTurns(ctx context.Context, sessionID string) ([]schema.TurnSummary, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, t *schema.TurnSummary) error {
 		return rows.Scan(&t.TurnID, &t.Preview, &t.StopReason, &t.Files, &t.Abandoned)
 	}, `SELECT id, preview, coalesce(outcome ->> 'stopReason', ''), files, abandoned FROM turns
-		WHERE session_id = ? AND state = 'ended' ORDER BY number`, sessionID)
+		WHERE session_id = ? AND state = 'ended' ORDER BY CAST(substr(id, length('turn-') + 1) AS INTEGER), number`, sessionID)
 }
 
 const undoableRewinds = `FROM rewinds AS r WHERE session_id = ?1 AND undoes = ''

@@ -99,10 +99,10 @@ func scanQueued(rows *sql.Rows, t *link.Turn) error {
 	return json.Unmarshal(prompt, &t.Prompt)
 }
 
-// NextQueued reads the first turn after a number that has not started, or nil.
+// NextQueued reads the first turn after a number that has not started, or nil. One without a prompt is the guest's own.
 func (s *Store) NextQueued(ctx context.Context, sessionID string, after int64) (*link.Turn, error) {
 	found, err := collect(ctx, s.db, scanQueued,
-		`SELECT number, id, prompt FROM turns WHERE session_id = ? AND state != 'ended' AND state = 'queued' AND number > ?
+		`SELECT number, id, prompt FROM turns WHERE session_id = ? AND state != 'ended' AND state = 'queued' AND prompt != '' AND number > ?
 		ORDER BY number LIMIT 1`, sessionID, after)
 	if len(found) == 0 {
 		return nil, err

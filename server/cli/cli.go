@@ -26,6 +26,7 @@ const (
 	exitNotConnected = 7
 	exitUnsavedWork  = 8
 	exitWaiting      = 9
+	exitNotVerified  = 10
 	exitInterrupted  = 130
 )
 
@@ -36,7 +37,7 @@ A SESSION is an id, or the start of one that no other shares.
 
 Exit codes: 0 success, 1 other failure, 2 wrong usage, 3 the turn failed, 4 conflicts were kept,
 5 timeout, 6 no engine, 7 agent not connected, 8 unsaved work, 9 the agent waits for an answer,
-130 interrupted.`
+10 Auto QA failed or is incomplete, 130 interrupted.`
 
 // Main runs the command line and returns the exit code. extra are commands that are not clients.
 func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
@@ -53,6 +54,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 	root.AddCommand(a.connectorCommand(), a.mcpCommand(), a.networkCommand(), a.llmCommand())
 	root.AddCommand(a.shellCommand(), a.shellsCommand(), a.portsCommand(), a.forwardCommand())
 	root.AddCommand(a.historyCommands()...)
+	root.AddCommand(a.desktopCommand(), a.saveCommand(), a.verifyCommand())
 	root.AddCommand(extra...)
 	parsed := false
 	root.PersistentPreRunE = func(command *cobra.Command, _ []string) error {

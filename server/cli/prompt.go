@@ -123,23 +123,37 @@ func (a *app) promptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := flags.lendKey(ctx, a, session.Agent); err != nil {
-			return err
-		}
-		var result turnResult
-		err = a.whenRunning(ctx, session.ID, func() error {
-			ctx, cancel := flags.limit(ctx)
-			defer cancel()
-			return a.converse(ctx, session, prompt, flags.detach, &result)
-		})
-		a.sayChanged(ctx, result)
-		if result.Error = describeError(err); a.json {
-			_ = a.printJSON(result)
-		} else if flags.detach && err == nil {
-			a.printf("%s\n", result.TurnID)
-		}
-		return err
+		return a.takeTurn(ctx, session, flags, a.send(session, prompt))
 	})
+}
+
+// turnStarter asks for a turn.
+type turnStarter func(context.Context) (schema.TurnStarted, error)
+
+func (a *app) send(session schema.Session, prompt string) turnStarter {
+	return func(ctx context.Context) (schema.TurnStarted, error) {
+		return call(ctx, a, schema.TurnStart, schema.TurnStartParams{SessionID: session.ID, Prompt: prompt})
+	}
+}
+
+// takeTurn is the body of a command that runs one more turn.
+func (a *app) takeTurn(ctx context.Context, session schema.Session, flags turnFlags, start turnStarter) error {
+	if err := flags.lendKey(ctx, a, session.Agent); err != nil {
+		return err
+	}
+	var result turnResult
+	err := a.whenRunning(ctx, session.ID, func() error {
+		ctx, cancel := flags.limit(ctx)
+		defer cancel()
+		return a.converse(ctx, session, start, flags.detach, &result)
+	})
+	a.sayChanged(ctx, result)
+	if result.Error = describeError(err); a.json {
+		_ = a.printJSON(result)
+	} else if flags.detach && err == nil {
+		a.printf("%s\n", result.TurnID)
+	}
+	return err
 }
 
 func (a *app) cancelCommand() *cobra.Command {

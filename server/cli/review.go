@@ -58,6 +58,10 @@ func (a *app) openReview(ctx context.Context, session schema.Session, f planFlag
 	case r.plan.Direction != direction:
 		return nil, usage("the plan %s goes the other way", f.planID)
 	}
+	// Planning waits for a running turn, which may be a verification.
+	if r.session, err = call(ctx, a, schema.SessionGet, schema.SessionParams{SessionID: session.ID}); err != nil {
+		return nil, err
+	}
 	if f.repository != "" {
 		r.narrow(func(change schema.Change) bool { return change.Repository == f.repository })
 	}

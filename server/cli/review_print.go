@@ -57,6 +57,7 @@ func (r *review) printSummary() {
 }
 
 func (r *review) sayWarnings() {
+	r.sayVerdict()
 	for _, warning := range r.plan.Warnings {
 		r.say("%s %s", r.err.paint(yellow, "Warning:"), oneLine(warning.Text))
 		if !r.isRefresh() && (warning.Kind == schema.WarningOtherBranch || warning.Kind == schema.WarningGitInProgress) {

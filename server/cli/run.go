@@ -65,7 +65,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&f.create.Title, "title", "", "the session's title (default: the start of the prompt)")
 	flags.StringVar(&f.create.SessionID, "id", "", "the session's id")
 	flags.StringVar(&f.create.Environment, "environment", "", "the kind of box (default: docker-linux)")
-	flags.BoolVar(&f.pull, "pull", false, "write the changes to the folder if the turn succeeds")
+	flags.BoolVar(&f.pull, "pull", false, "write the changes to the folder if the turn succeeds, and Auto QA too if it is on")
 	flags.BoolVar(&f.remove, "rm", false, "delete the session at the end; with --pull, only if no work is left in it")
 	command.MarkFlagsMutuallyExclusive("detach", "pull")
 	command.MarkFlagsMutuallyExclusive("detach", "rm")
@@ -115,10 +115,10 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	result.SessionID = session.ID
 	turnCtx, cancel := f.limit(ctx)
 	if err = missingRepositories(session, !f.remove); err == nil {
-		err = a.converse(turnCtx, session, prompt, f.detach, &result.turnResult)
+		err = a.converse(turnCtx, session, a.send(session, prompt), f.detach, &result.turnResult)
 	}
 	cancel()
-	if !f.detach && ctx.Err() == nil && (err == nil || exitCode(err) == exitTurnFailed) {
+	if !f.detach && ctx.Err() == nil && (err == nil || exitCode(err) == exitTurnFailed || exitCode(err) == exitNotVerified) {
 		err = cmp.Or(err, a.reviewTurn(ctx, session, err == nil, f.pull, &result.pulled))
 	}
 	if f.remove {

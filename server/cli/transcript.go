@@ -19,6 +19,7 @@ type transcript struct {
 
 	thought strings.Builder
 	tools   map[string]toolState
+	qa      *schema.QARun
 }
 
 type toolState struct {
@@ -46,7 +47,9 @@ func (t *transcript) show(event schema.Event) {
 	}
 	switch event.Kind {
 	case schema.EventPrompt:
-		if t.isLog {
+		if event.Verification {
+			t.line(bold, "Auto QA: "+oneLine(event.Text))
+		} else if t.isLog {
 			t.line(bold, indent("> ", event.Text))
 			for _, label := range event.Attached {
 				t.line(dim, "  + "+oneLine(label))
@@ -79,6 +82,8 @@ func (t *transcript) show(event schema.Event) {
 		}
 	case schema.EventAnswer:
 		t.showAnswer(event.Answer)
+	case schema.EventQA:
+		t.showQA(event.QA)
 	case schema.EventTurnEnd:
 		t.tools = nil
 		t.endLine()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -74,14 +75,15 @@ type turnResult struct {
 	StopReason schema.StopReason `json:"stopReason,omitempty"`
 	Cause      schema.Cause      `json:"cause,omitempty"`
 	// Output is all the agent's text.
-	Output string     `json:"output"`
-	Error  *jsonError `json:"error,omitempty"`
+	Output string        `json:"output"`
+	QA     *schema.QARun `json:"qa,omitempty"`
+	Error  *jsonError    `json:"error,omitempty"`
 }
 
-// converse sends a prompt and shows its turn. If ctx ends first, it cancels the turn.
-func (a *app) converse(ctx context.Context, session schema.Session, prompt string, detach bool, result *turnResult) error {
+// converse starts a turn and shows it, and then its verification if there is one. If ctx ends first, it cancels them.
+func (a *app) converse(ctx context.Context, session schema.Session, start turnStarter, detach bool, result *turnResult) error {
 	result.SessionID = session.ID
-	started, err := call(ctx, a, schema.TurnStart, schema.TurnStartParams{SessionID: session.ID, Prompt: prompt})
+	started, err := start(ctx)
 	if err != nil && ctx.Err() != nil { // The time ran out before the prompt was taken.
 		return context.Cause(ctx)
 	}
@@ -89,27 +91,42 @@ func (a *app) converse(ctx context.Context, session schema.Session, prompt strin
 		return err
 	}
 	var output strings.Builder
-	drawn := transcript{terminal: a.terminal}
+	var run *schema.QARun
+	drawn, seen := transcript{terminal: a.terminal}, session.LastSeq
 	watcher := a.watch(session.ID, func(event schema.Event) {
+		if event.Seq <= seen {
+			return
+		}
+		if seen = event.Seq; event.QA != nil && (event.QA.Verifies == started.TurnID || event.QA.TurnID == started.TurnID) {
+			run = event.QA
+		}
 		switch {
-		case event.TurnID != started.TurnID && event.TurnID != "":
+		case event.TurnID != started.TurnID && event.TurnID != "" && (run == nil || event.TurnID != run.TurnID):
 		case !a.json:
 			drawn.show(event)
-		case event.Kind == schema.EventText:
+		case event.Kind == schema.EventText && event.TurnID == started.TurnID:
 			output.WriteString(event.Text)
 		}
 	})
-	outcome, err := a.awaitTurn(ctx, watcher, schema.TurnParams{SessionID: session.ID, TurnID: started.TurnID}, session.LastSeq)
-	if err != nil && ctx.Err() != nil {
-		outcome, err = a.abandonTurn(context.WithoutCancel(ctx), session.ID, started.TurnID), context.Cause(ctx)
+	follow := func(turnID string, after int64) (int64, schema.TurnOutcome, error) {
+		outcome, err := a.awaitTurn(ctx, watcher, schema.TurnParams{SessionID: session.ID, TurnID: turnID}, after)
+		if err != nil && ctx.Err() != nil {
+			outcome, err = a.abandonTurn(context.WithoutCancel(ctx), session.ID, turnID), context.Cause(ctx)
+		}
+		watcher.mu.Lock()
+		defer watcher.mu.Unlock()
+		result.Output, result.QA = output.String(), run
+		return seen, outcome, err
 	}
-	watcher.mu.Lock()
-	result.StopReason, result.Cause, result.Output = outcome.StopReason, outcome.Cause, output.String()
-	watcher.mu.Unlock()
+	after, outcome, err := follow(started.TurnID, session.LastSeq)
+	result.StopReason, result.Cause = outcome.StopReason, outcome.Cause
+	if result.QA != nil && result.QA.Status == schema.QARunning && (err == nil || ctx.Err() != nil) {
+		_, _, err = follow(result.QA.TurnID, after)
+	}
 	if err == nil && outcome.StopReason != schema.StopEndTurn {
 		return withExit(exitTurnFailed, errors.New(describeEnd(outcome)))
 	}
-	return err
+	return cmp.Or(err, qaFailure(result.QA))
 }
 
 func (a *app) awaitTurn(ctx context.Context, watcher *watcher, turn schema.TurnParams, after int64) (outcome schema.TurnOutcome, err error) {
@@ -180,17 +197,24 @@ func (a *app) logCommand() *cobra.Command {
 		})
 		defer a.endLine()
 		_, err := call(ctx, a, schema.SessionSubscribe, schema.SubscribeParams{SessionID: session.ID})
-		for err == nil && *follow {
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-watcher.changed:
-			}
-			if _, deleted := watcher.latest(); deleted {
-				a.say("The session was deleted.")
-				return nil
-			}
+		if err == nil && *follow {
+			a.untilDeleted(ctx, watcher)
 		}
 		return err
 	})
+}
+
+// untilDeleted returns when the user interrupts, or the session is deleted.
+func (a *app) untilDeleted(ctx context.Context, watcher *watcher) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-watcher.changed:
+		}
+		if _, deleted := watcher.latest(); deleted {
+			a.say("The session was deleted.")
+			return
+		}
+	}
 }

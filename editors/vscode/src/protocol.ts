@@ -1188,7 +1188,7 @@ export interface QARun {
   /** The user's turn that it follows. Absent for one started by hand. */
   verifies?: string;
   status: QAStatus;
-  /** Berth's one line to show, such as `Auto QA passed: 3 of 3 cases, 1 after a fix`. */
+  /** Berth's one line to show, such as `Auto QA passed: 3 of 3 cases passed (1 after failing)`. */
   verdict: string;
   /** The agent's report. */
   summary?: string;

@@ -10,12 +10,16 @@ import (
 	"strings"
 
 	"example.com/berth/diffpull/scan"
+	"example.com/berth/sandbox/link"
 )
 
 const gitDir = ".git"
 
 // isOurs matches the manifest's directory and repositories in transit, at the top of the workspace.
-func isOurs(name string) bool { return name == ".berth" || strings.HasPrefix(name, ".berth-") }
+// Recordings too: they are no change to verify, and the transcript still refers to them after a rewind.
+func isOurs(name string) bool {
+	return name == ".berth" || strings.HasPrefix(name, ".berth-") || name == link.RecordingsDir
+}
 
 func inGitDir(name string) bool { return strings.Contains("/"+name+"/", "/"+gitDir+"/") }
 

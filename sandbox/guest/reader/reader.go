@@ -30,6 +30,7 @@ func Register(mux *link.Mux, w *workspace.Workspace) {
 	r := reader{root: w.Root}
 	link.ListDirectory.Handle(mux, r.list)
 	link.ReadFile.Handle(mux, r.read)
+	link.SendFile.Handle(mux, r.send)
 	link.FindFile.Handle(mux, r.find)
 	link.SearchFiles.Handle(mux, (&index{workspace: w}).search)
 }

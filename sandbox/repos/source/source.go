@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
 )
 
@@ -60,7 +61,7 @@ func (r Resolver) Resolve(ctx context.Context, requests []schema.RepositorySourc
 			WithHint("Give the folder that holds them instead, or use several sessions.")
 	}
 	// Chosen names are reserved first, so that a derived one never takes them.
-	taken := slices.Concat(r.Taken, r.Occupied)
+	taken := slices.Concat(r.Taken, r.Occupied, []string{link.RecordingsDir})
 	for _, request := range requests {
 		if request.Name == "" {
 			continue

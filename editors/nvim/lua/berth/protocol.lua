@@ -845,7 +845,7 @@
 ---@field turnId? string # The verification turn. A skipped run has none.
 ---@field verifies? string # The user's turn that it follows. Absent for one started by hand.
 ---@field status berth.QAStatus
----@field verdict string # Berth's one line to show, such as `Auto QA passed: 3 of 3 cases, 1 after a fix`.
+---@field verdict string # Berth's one line to show, such as `Auto QA passed: 3 of 3 cases passed (1 after failing)`.
 ---@field summary? string # The agent's report.
 ---@field cases berth.QACase[]
 ---@field durationMs? integer

@@ -1,0 +1,199 @@
+// Package desktop is the box's X display: the agent's eyes and hands on it, and the user's live view.
+// Nothing runs until it is first used.
+package desktop
+
+import (
+	"context"
+	_ "embed" // for the window manager's settings
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
+)
+
+// The display and its size.
+const (
+	Display = ":1"
+	Width   = 1280
+	Height  = 800
+)
+
+const (
+	socketDir = "/tmp/.X11-unix"
+	xSocket   = socketDir + "/X1"
+	vncSocket = "/tmp/.berth-vnc"
+
+	managerFile = "/tmp/.berth-openbox.xml"
+
+	xServer       = "Xtigervnc"
+	windowManager = "openbox"
+	browserName   = "chromium"
+	recorderName  = "ffmpeg"
+
+	startPatience = time.Minute
+)
+
+//go:embed openbox.xml
+var managerSettings []byte
+
+// packages names the Debian package of each program.
+var packages = map[string]string{xServer: "tigervnc-standalone-server", windowManager: "openbox", browserName: "chromium", recorderName: "ffmpeg"}
+
+// Config is what a Desktop is made of.
+type Config struct {
+	Workspace *workspace.Workspace
+	// Show is called with each screenshot and finished recording.
+	Show   func(media schema.Media, caption string)
+	Notice func(text string)
+	// ExtraCAs is the PEM of the authorities that the browser must trust beside its own.
+	ExtraCAs func() string
+	// Started is called with the id of each program.
+	Started func(pid int)
+}
+
+// Desktop is the display and the programs on it.
+type Desktop struct {
+	config  Config
+	control control
+
+	starting        turnstile
+	server, manager *program
+
+	// acting keeps the agent's actions apart, and guards browser.
+	acting  turnstile
+	browser *browser
+
+	// filming guards recording.
+	filming   sync.Mutex
+	recording *recording
+}
+
+// New starts nothing.
+func New(config Config) *Desktop {
+	return &Desktop{config: config, starting: make(turnstile, 1), acting: make(turnstile, 1)}
+}
+
+// turnstile is a lock that can be given up on.
+type turnstile chan struct{}
+
+func (t turnstile) enter(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turnstile) leave() { <-t }
+
+// need fails unless the box has the programs.
+func need(programs ...string) error {
+	var missing, install []string
+	for _, name := range programs {
+		if _, err := exec.LookPath(name); err != nil {
+			missing, install = append(missing, name), append(install, packages[name])
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return schema.Errorf(schema.KindFailed, "the box's image lacks %s, which the desktop needs", strings.Join(missing, " and ")).
+		WithHint("On Debian: sudo apt-get update && sudo apt-get install -y --no-install-recommends %s", strings.Join(install, " "))
+}
+
+// Start starts the display and its window manager, unless they run.
+func (d *Desktop) Start(ctx context.Context) error {
+	if err := d.starting.enter(ctx); err != nil {
+		return err
+	}
+	defer d.starting.leave()
+	if d.server.alive() && d.manager.alive() {
+		return nil
+	}
+	if err := need(xServer, windowManager); err != nil {
+		return err
+	}
+	d.manager.kill()
+	var err error
+	if !d.server.alive() {
+		if d.server, err = d.startServer(ctx); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(os.RemoveAll(managerFile), os.WriteFile(managerFile, managerSettings, 0o644)); err != nil {
+		return err
+	}
+	if d.manager, err = d.launchAndAwait(ctx, windowManager, "--sm-disable", "--config-file", managerFile, "--startup", "echo ready"); err != nil {
+		return err
+	}
+	return onScreen(ctx, (*screen).paintBackground)
+}
+
+func (d *Desktop) startServer(ctx context.Context) (*program, error) {
+	// The X server makes its directory only if it is root.
+	if err := errors.Join(os.MkdirAll(socketDir, 0o777), os.Chmod(socketDir, os.ModeSticky|0o777), os.RemoveAll(xSocket), os.RemoveAll(vncSocket)); err != nil {
+		return nil, err
+	}
+	return d.launchAndAwait(ctx, xServer, Display, "-displayfd", "1", "-geometry", fmt.Sprintf("%dx%d", Width, Height), "-depth", "24",
+		"-nolisten", "tcp", "-noreset", "-s", "0", "-rfbport", "-1", "-rfbunixpath", vncSocket, "-SecurityTypes", "None",
+		"-AlwaysShared", "-SendCutText=0", "-FrameRate", "30", "-desktop", "Berth")
+}
+
+// BeginTurn makes the user's view read-only until the turn ends. A recording ends with the turn.
+func (d *Desktop) BeginTurn() (end func()) {
+	d.control.setTurn(true)
+	return func() {
+		if _, err := d.StopRecording(); err != nil && !errors.Is(err, ErrNotRecording) {
+			d.config.Notice(schema.Explain(err))
+		}
+		d.control.setTurn(false)
+	}
+}
+
+// act runs one of the agent's actions, unless the user has control, and returns once the screen has reacted.
+func (d *Desktop) act(ctx context.Context, action func(*screen) error) error {
+	if err := d.Start(ctx); err != nil {
+		return err
+	}
+	if err := d.acting.enter(ctx); err != nil {
+		return err
+	}
+	defer d.acting.leave()
+	if err := d.control.awaitHandBack(ctx); err != nil {
+		return err
+	}
+	return onScreen(ctx, func(s *screen) error {
+		if err := action(s); err != nil {
+			return err
+		}
+		return s.settle(ctx)
+	})
+}
+
+// newFile makes an empty file among the recordings, with a name that sorts by time.
+func (d *Desktop) newFile(label, extension string) (*os.File, error) {
+	w := d.config.Workspace
+	dir := filepath.Join(w.Root, link.RecordingsDir)
+	if err := errors.Join(os.MkdirAll(dir, 0o755), w.Own(dir)); err != nil {
+		return nil, fmt.Errorf("cannot make %s: %w", dir, err)
+	}
+	stem := filepath.Join(dir, time.Now().UTC().Format("20060102-150405-")+label)
+	for n, path := 2, stem+extension; ; n, path = n+1, fmt.Sprintf("%s-%d%s", stem, n, extension) {
+		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err == nil {
+			_ = w.Own(path)
+		}
+		if !errors.Is(err, os.ErrExist) {
+			return file, err
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package desktop
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"example.com/berth/schema"
+)
+
+// Identify finds a file by a path that is absolute or relative to the workspace root, and tells its type from its content.
+func (d *Desktop) Identify(path string) (schema.Media, error) {
+	root := d.config.Workspace.Root
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(root, path)
+	}
+	path = filepath.Clean(path)
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return schema.Media{}, schema.Errorf(schema.KindNotFound, "there is no file %.300s", path)
+	}
+	if !strings.HasPrefix(path, root+"/") {
+		return schema.Media{}, invalid("the user can only fetch files under %s", root).WithHint("Copy it to %s/recordings first.", root)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return schema.Media{}, err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 512))
+	kind, _, _ := strings.Cut(http.DetectContentType(head), ";")
+	return schema.Media{Path: path, MimeType: kind}, err
+}
+
+// Show shows the user an image or a video that the agent made by other means.
+func (d *Desktop) Show(path, caption string) (schema.Media, error) {
+	media, err := d.Identify(path)
+	if err != nil {
+		return media, err
+	}
+	if !strings.HasPrefix(media.MimeType, "image/") && !strings.HasPrefix(media.MimeType, "video/") {
+		return media, invalid("%s is %s, and not an image or a video", media.Path, media.MimeType).WithHint("Convert it to PNG or MP4.")
+	}
+	d.config.Show(media, caption)
+	return media, nil
+}

@@ -1,0 +1,95 @@
+package desktop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"example.com/berth/schema"
+)
+
+const (
+	maxRecording   = 30 * time.Minute
+	finishPatience = 20 * time.Second
+)
+
+// ErrNotRecording is the failure of StopRecording when there is nothing to stop.
+var ErrNotRecording = schema.Errorf(schema.KindBadState, "no recording is running").WithHint("A recording ends with the turn that started it.")
+
+type recording struct {
+	*program
+	path, title string
+	started     time.Time
+}
+
+// Recording is a finished video.
+type Recording struct {
+	Path    string  `json:"path"`
+	Seconds float64 `json:"seconds"`
+}
+
+var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// StartRecording returns the video's path once its first frame is taken.
+func (d *Desktop) StartRecording(ctx context.Context, title string) (string, error) {
+	if err := need(xServer, windowManager, recorderName); err != nil {
+		return "", err
+	}
+	if err := d.Start(ctx); err != nil {
+		return "", err
+	}
+	d.filming.Lock()
+	defer d.filming.Unlock()
+	if d.recording != nil {
+		return "", schema.Errorf(schema.KindBadState, "%s is being recorded already", d.recording.path).WithHint("Stop that recording first.")
+	}
+	label := strings.Trim(fmt.Sprintf("%.40s", notInFileName.ReplaceAllString(strings.ToLower(title), "-")), "-")
+	file, err := d.newFile(cmp.Or(label, "recording"), ".mp4")
+	if err != nil {
+		return "", err
+	}
+	_ = file.Close()
+	recorder, err := d.startRecorder(ctx, file.Name())
+	if err != nil {
+		_ = os.Remove(file.Name())
+		return "", err
+	}
+	d.recording = &recording{program: recorder, path: file.Name(), title: title, started: time.Now()}
+	return file.Name(), nil
+}
+
+func (d *Desktop) startRecorder(ctx context.Context, path string) (*program, error) {
+	return d.launchAndAwait(ctx, recorderName, "-nostdin", "-loglevel", "error", "-progress", "pipe:1", "-y",
+		"-f", "x11grab", "-framerate", "10", "-probesize", "32", "-i", Display, "-t", fmt.Sprint(maxRecording.Seconds()),
+		// What browsers and system players all accept, at the least cost to the program under test.
+		"-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-threads", "1", "-pix_fmt", "yuv420p", "-movflags", "+faststart", path)
+}
+
+// StopRecording finishes the video and shows it to the user.
+func (d *Desktop) StopRecording() (Recording, error) {
+	d.filming.Lock()
+	defer d.filming.Unlock()
+	r := d.recording
+	if r == nil {
+		return Recording{}, ErrNotRecording
+	}
+	d.recording = nil
+	length := min(time.Since(r.started), maxRecording)
+	_ = r.cmd.Process.Signal(os.Interrupt)
+	select {
+	case <-r.exited:
+	case <-time.After(finishPatience):
+		r.kill()
+	}
+	// After an interrupt ffmpeg finishes the file, and exits with 255.
+	if status := r.cmd.ProcessState.ExitCode(); status != 0 && status != 255 {
+		_ = os.Remove(r.path)
+		return Recording{}, r.failure(fmt.Sprintf("lost the recording (%v)", r.cmd.ProcessState))
+	}
+	d.config.Show(schema.Media{Path: r.path, MimeType: "video/mp4"}, r.title)
+	return Recording{Path: r.path, Seconds: length.Round(100 * time.Millisecond).Seconds()}, nil
+}
