@@ -107,7 +107,7 @@ func (a *app) forkCommand() *cobra.Command {
 		limited, cancel := turn.limit(ctx)
 		defer cancel()
 		var result turnResult
-		err = a.converse(limited, fork, prompt, turn.detach, &result)
+		err = a.converse(limited, fork, a.send(fork, prompt), turn.detach, &result)
 		a.sayChanged(ctx, result)
 		if result.Error = describeError(err); a.json {
 			_ = a.printJSON(result)
