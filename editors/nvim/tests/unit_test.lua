@@ -91,6 +91,16 @@ step("control characters never reach the screen", function()
   equal(text.age(os.date("!%Y-%m-%dT%H:%M:%S.5-02:00", os.time() - 5 * 3600 - 60)), "3h")
 end)
 
+step("JSON is laid out in its own order, and a command line is split at spaces outside quotes", function()
+  local indent = require("berth.access.llm").indent
+  equal(
+    indent([[{"z":"a\\\",{","a":[1.5,{}, true]}]]),
+    '{\n  "z": "a\\\\\\",{",\n  "a": [\n    1.5,\n    {},\n    true\n  ]\n}'
+  )
+  equal(indent('{"cut'), '{"cut')
+  equal(text.words([[ run  "a b" '' c"d ]]), { "run", "a b", "", "cd " })
+end)
+
 step("the help describes every subcommand and mapping", function()
   local help = w:read(w.plugin .. "/doc/berth.txt")
   for _, command in ipairs(require("berth.commands").all) do

@@ -19,14 +19,18 @@ end
 ---@param agent berth.Agent
 ---@return string
 local function label(agent)
-  return text.join(" – ", agent.name, not agent.connected and "not connected")
+  return text.join(
+    " – ",
+    agent.name,
+    not agent.connected and "not connected" or agent.connection and agent.connection.summary
+  )
 end
 
 ---@async
 ---@param id string?
 ---@param prompt string
 ---@return berth.Agent
-local function named(id, prompt)
+function M.named(id, prompt)
   local agents = server.call("agent/list").agents
   if not id or id == "" then
     return ask.select(prompt, agents, label)
@@ -34,52 +38,12 @@ local function named(id, prompt)
   return M.by_id(agents, id) or task.fail("there is no agent %q.", id)
 end
 
----@async
----@param id? string
----@return berth.Agent
-function M.connect(id)
-  local agent = named(id, "Connect which agent?")
-  local params = { agent = agent.id }
-  ask.menu("Connect " .. agent.name, {
-    {
-      "API key",
-      function()
-        params.apiKey = ask.secret("API key")
-      end,
-    },
-    {
-      "API key for a gateway or a local model",
-      function()
-        params.baseUrl = ask.input("Base URL")
-        params.apiKey = ask.secret("API key")
-      end,
-    },
-    {
-      "Subscription token",
-      function()
-        params.token = ask.secret("Token")
-      end,
-    },
-  })
-  agent = server.call("agent/connect", params)
-  task.say(agent.name .. " is connected.")
-  return agent
-end
-
----@async
----@param id? string
-function M.disconnect(id)
-  local agent = named(id, "Disconnect which agent?")
-  ask.confirm(("Forget the credential of %s?"):format(agent.name), "Disconnect")
-  task.say(server.call("agent/disconnect", { agent = agent.id }).name .. " is not connected.")
-end
-
 --- Picking an agent that has no login starts the connect flow.
 ---@async
 ---@return berth.Agent
 function M.pick()
-  local agent = named(nil, "Agent")
-  return agent.connected and agent or M.connect(agent.id)
+  local agent = M.named(nil, "Agent")
+  return agent.connected and agent or require("berth.access.connect").connect(agent.id)
 end
 
 ---@param environment berth.Environment

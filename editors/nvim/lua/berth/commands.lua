@@ -32,10 +32,16 @@ local function repository_names()
 end
 
 ---@param lead string
+---@return string[]
+local function files(lead)
+  return vim.fn.getcompletion(lead, "file")
+end
+
+---@param lead string
 ---@param args string
 ---@return string[]
 local function attachments(lead, args)
-  return args:match("^%S+%s") and vim.fn.getcompletion(lead, "file") or { "file", "diagnostics", "image", "clear" }
+  return args:match("^%S+%s") and files(lead) or { "file", "diagnostics", "image", "clear" }
 end
 
 ---@type berth.Command[]
@@ -77,7 +83,7 @@ on_session(
   "call",
   attachments
 )
-on_session("answer", "chat.questions.answer", "Answer the agent's question")
+on_session("answer", "chat.questions.answer", "Answer the agent's question", "args")
 on_session("cancel", "chat.prompt.cancel", "Cancel the running turn")
 on_session("unqueue", "chat.prompt.unqueue", "Remove a queued prompt")
 on_session("pull", "review.pull", "Review the changes and pull them", "args", repository_names)
@@ -86,6 +92,24 @@ on_session("branch", "review.branch.pull", "Pull the agent's commits to a new br
 on_session("undo", "review.undo.pick", "Undo a pull, refresh or discard")
 on_session("files", "files.browse", "Browse the box's files", "args")
 on_session("find", "files.find", "Find a file in the box by name", "args")
+on_session("save", "box.media.save", "Save a file of the box to this machine", "args")
+on_session("terminal", "box.terminal.open", "Open a terminal in the box", "args")
+on_session("shells", "box.shells.open", "Monitor the agent's shells")
+on_session("ports", "box.ports.open", "List the ports that listen in the box")
+on_session("forward", "box.ports.forward", "Forward a port to this machine", "args")
+on_session("desktop", "box.media.desktop", "Watch the box's desktop in a browser")
+on_session("verify", "chat.qa.verify", "Have the agent verify its work now")
+on_session("changes", "history.diffs.pick_turn", "Show what a turn changed")
+on_session("rewind", "history.rewind.rewind", "Go back to the end of a turn", "args")
+on_session("unrewind", "history.rewind.undo", "Undo the latest rewind")
+on_session("snapshot", "history.snapshots.take", "Take a snapshot of the whole box", "args")
+on_session("snapshots", "history.snapshots.open", "List the snapshots")
+on_session("fork", "history.fork.fork", "Start a new session from this one", "args")
+on_session("compare", "history.diffs.compare", "Compare its changes with another session's", "args", session_ids)
+on_session("rebuild", "history.snapshots.rebuild", "Rebuild a lost container from the latest snapshot")
+on_session("network", "access.network.open", "Show the connections that were allowed and refused")
+on_session("allow", "access.network.allow", "Let the box reach a host", "args")
+on_session("inspect", "access.llm.open", "Show the recorded model calls")
 on_session("repo-add", "repositories.add", "Add a repository")
 on_session("repo-remove", "repositories.remove", "Remove a repository from the box", "args", repository_names)
 on_session("repo-retry", "repositories.retry", "Copy or clone a failed repository again", "args", repository_names)
@@ -95,8 +119,13 @@ on_session("resume", "lifecycle.resume", "Start a stopped box again")
 on_session("delete", "lifecycle.delete", "Delete the session")
 on_session("session-settings", "forms.open", "Show and change the session's settings")
 command("settings", "forms.open", "Change the global settings")
-command("connect", "agents.connect", "Connect an agent to its provider", { takes = "args" })
-command("disconnect", "agents.disconnect", "Forget an agent's credential", { takes = "args" })
+command("connect", "access.connect.connect", "Connect an agent to its provider", { takes = "args" })
+command("disconnect", "access.connect.disconnect", "Forget an agent's credential", { takes = "args" })
+command("connectors", "access.connectors.open", "List and add git hosts and package registries")
+command("mcp", "access.mcp.open", "List and add MCP servers")
+command("mcp-import", "access.mcp.import", "Import MCP servers from JSON", { takes = "args", complete = files })
+command("all-shells", "box.shells.open", "Monitor the shells of all the project's sessions")
+command("prune", "history.snapshots.prune", "Remove what no session refers to any more")
 command("abort", "progress.abort", "Give up slow work, such as a copy")
 command("restart", "server.restart", "Restart the server; boxes carry on")
 

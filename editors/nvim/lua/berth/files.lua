@@ -10,36 +10,21 @@ local window = require("berth.ui.window")
 
 local M = {}
 
---- By their first bytes. Formats that can hold scripts are never handed to a viewer.
-local IMAGES = { png = "^\137PNG", jpg = "^\255\216\255", gif = "^GIF8", webp = "^RIFF....WEBP" }
-
----@async
----@param name string
----@param bytes string
-function M.open_binary(name, bytes)
-  for extension, start in pairs(IMAGES) do
-    if bytes:find(start) then
-      ask.confirm(("%s is an image of %s."):format(name, text.size(#bytes)), "Open it in the system's viewer")
-      local path = vim.fn.tempname() .. "." .. extension
-      local file = assert(io.open(path, "wb"))
-      assert(file:write(bytes))
-      file:close()
-      local _, problem = vim.ui.open(path)
-      return problem and task.fail("%s\nThe image is at %s", problem, path)
-    end
-  end
-  task.fail("%s is not UTF-8 text (%s). Pull it to open it.", name, text.size(#bytes))
-end
+--- These go to the system's viewer. The server checks that their bytes are what their names say.
+local VIEWED = { png = true, jpg = true, jpeg = true, gif = true, webp = true, webm = true, mp4 = true }
 
 ---@async
 ---@param session berth.Session
 ---@param path string
 ---@param line? integer
 function M.open(session, path, line)
+  if VIEWED[path:lower():match("%.(%w+)$")] then
+    return require("berth.box.media").view(session, path)
+  end
   ---@type berth.FileContent
   local file = sessions.call(session.id, "file/read", { sessionId = session.id, path = path })
   if file.data then
-    return M.open_binary(file.path, vim.base64.decode(file.data))
+    task.fail("%s is not UTF-8 text. :Berth save copies it to this machine.", file.path)
   end
   local buf = content.show(session.id .. "/box" .. file.path, session.id, file.path, file.text or "")
   vim.b[buf].berth_path = file.path
@@ -231,6 +216,13 @@ local function tree(session)
             return each.name
           end)
           load("file/closeRoot", { sessionId = id, path = root.path, reopen = true })
+        end,
+      },
+      {
+        "s",
+        "Save this file to your machine",
+        function(node)
+          require("berth.box.media").save(session, node and node.path or "")
         end,
       },
       {

@@ -60,11 +60,35 @@ function M.edit(field)
   return ask.input(field.label, field.value)
 end
 
+---@param session? berth.Session
+---@return berth.FormParams
+local function form_of(session)
+  return { form = session and "session" or "settings", sessionId = session and session.id }
+end
+
+--- Edits and saves one setting of a session, or a global one.
+---@async
+---@param session berth.Session?
+---@param key string
+---@return string value
+function M.change(session, key)
+  for _, group in ipairs(server.call("form/get", form_of(session)).groups) do
+    for _, field in ipairs(group.fields) do
+      if field.key == key then
+        local value = M.edit(field)
+        server.call("form/save", vim.tbl_extend("error", form_of(session), { values = { [key] = value } }))
+        return value
+      end
+    end
+  end
+  return require("berth.task").fail("the server has no setting %q. Update it.", key)
+end
+
 --- Opens the settings of a session, or the global ones. A change is saved at once.
 ---@async
 ---@param session? berth.Session
 function M.open(session)
-  local params = { form = session and "session" or "settings", sessionId = session and session.id }
+  local params = form_of(session)
   ---@type berth.Form
   local form = server.call("form/get", params)
   local view ---@type berth.View
@@ -98,9 +122,13 @@ function M.open(session)
     end,
     keys = {
       { "<CR>", "Change this setting; it is saved at once", saving(M.edit) },
-      { "r", "Reset it to its default", saving(function()
-        return ""
-      end) },
+      {
+        "r",
+        "Reset it to its default",
+        saving(function(field)
+          return (session or field.multiline) and field.default or ""
+        end),
+      },
     },
   }):show("bottom")
 end

@@ -53,7 +53,9 @@ function M.check()
   vim.health.start("Agents")
   for _, agent in ipairs(listed.agents) do
     if agent.connected then
-      vim.health.ok(agent.name)
+      vim.health.ok(text.join(": ", agent.name, agent.connection and agent.connection.summary))
+    elseif agent.connection and agent.connection.problem then
+      vim.health.warn(agent.name .. ": " .. agent.connection.problem)
     else
       vim.health.info(("%s is not connected; run :Berth connect %s"):format(agent.name, agent.id))
     end

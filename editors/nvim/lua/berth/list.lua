@@ -45,10 +45,23 @@ local function add_session(rows, session, title_width)
     session == sessions.current() and " > " or "   ",
     { text.pad(text.shorten(sessions.title(session), title_width), title_width + 2), "BerthTitle" },
     { text.pad(state, 17), highlight },
-    { text.join(" · ", session.agent, session.model, session.environment, text.age(session.createdAt)), "BerthMuted" },
+    {
+      text.join(" · ", session.agent, session.model, sessions.environment(session), text.age(session.createdAt)),
+      "BerthMuted",
+    },
     item = item,
     id = session.id,
   }
+  local origin = sessions.get(session.forkedFrom or session.parent)
+  local extras = text.join(
+    " · ",
+    origin and (session.forkedFrom and "fork of " or "started by ") .. text.shorten(sessions.title(origin), 30),
+    session.activeShells and text.count(session.activeShells, "shell"),
+    session.snapshots
+      and ("%s (%s)"):format(text.count(session.snapshots, "snapshot"), text.size(session.snapshotBytes or 0)),
+    session.qa and session.qa.verdict
+  )
+  table.insert(rows[#rows], { extras ~= "" and " · " .. extras or "", "BerthMuted" })
   if session.error then
     detail(session.error, "BerthError")
   end

@@ -229,7 +229,7 @@ function M.show(draft)
     if not draft.agent then
       pick_agent(draft)
     elseif not draft.agent.connected then
-      draft.agent = agents.connect(draft.agent.id)
+      draft.agent = require("berth.access.connect").connect(draft.agent.id)
     end
     draft.prompt = composer.text(prompt)
     buffer.delete(prompt)

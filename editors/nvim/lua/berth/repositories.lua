@@ -7,12 +7,6 @@ local text = require("berth.ui.text")
 
 local M = {}
 
----@param value string
----@return string?
-local function unless_blank(value)
-  return vim.trim(value) ~= "" and vim.trim(value) or nil
-end
-
 --- The server would start a relative path where the editor was when it started.
 ---@param typed string
 ---@return string
@@ -41,7 +35,7 @@ end
 ---@async
 ---@param source berth.RepositorySource
 function M.ask_name(source)
-  source.name = unless_blank(ask.input("Name in the workspace (empty: the source's own)", source.name))
+  source.name = ask.optional("Name in the workspace (empty: the source's own)", source.name)
 end
 
 ---@async
@@ -51,7 +45,7 @@ function M.ask_source()
     {
       "Copy a folder: type its path",
       function()
-        return { folder = folder_path(unless_blank(ask.input("Folder", nil, "dir")) or task.dismiss()) }
+        return { folder = folder_path(ask.optional("Folder", nil, "dir") or task.dismiss()) }
       end,
     },
     {
@@ -63,8 +57,8 @@ function M.ask_source()
     {
       "Clone a git URL",
       function()
-        local url = unless_blank(ask.input("Git URL")) or task.dismiss()
-        return { url = url, ref = unless_blank(ask.input("Branch or tag (empty: the default)")) }
+        local url = ask.optional("Git URL") or task.dismiss()
+        return { url = url, ref = ask.optional("Branch or tag (empty: the default)") }
       end,
     },
   })
@@ -138,12 +132,12 @@ end
 ---@param method berth.Method
 ---@param params table
 function M.remove_guarded(session, method, params)
-  local ok, failure = pcall(sessions.call, session.id, method, params)
-  if not ok and type(failure) == "table" and task.is(failure, "unsavedWork") then
+  local _, failure = sessions.try(session.id, method, params)
+  if failure and task.is(failure, "unsavedWork") then
     ask.confirm("The box has the only copy of this work.", "Lose it", failure.data.items or { failure.message })
     server.call(method, vim.tbl_extend("error", params, { force = true }))
-  elseif not ok then
-    error(failure, 0)
+  elseif failure then
+    error(failure)
   end
 end
 

@@ -93,6 +93,12 @@ function M.title(session)
 end
 
 ---@param session berth.Session
+---@return string
+function M.environment(session)
+  return session.environment .. (session.network == "direct" and " (less isolated)" or "")
+end
+
+---@param session berth.Session
 ---@return string word
 ---@return string highlight
 function M.state(session)
@@ -127,7 +133,13 @@ function M.pick(prompt, except)
     task.fail("there is no %ssession yet. Start one with :Berth new", except and "other " or "")
   end
   return ask.select(prompt or "Which session?", all, function(session)
-    return text.join(" · ", text.shorten(M.title(session), 50), (M.state(session)), session.agent, session.environment)
+    return text.join(
+      " · ",
+      text.shorten(M.title(session), 50),
+      (M.state(session)),
+      session.agent,
+      M.environment(session)
+    )
   end)
 end
 
@@ -143,23 +155,39 @@ function M.target()
   return session
 end
 
+---@async
+---@param session berth.Session
+function M.offer_resume(session)
+  ask.confirm(("“%s” is not running."):format(M.title(session)), "Resume it")
+  server.call("session/resume", { sessionId = session.id })
+end
+
 --- Sends a request that needs the box, offering to resume a session that is stopped.
 ---@async
 ---@param id string
 ---@param method berth.Method
 ---@param params? table Absent means only the session's id.
----@return any
-function M.call(id, method, params)
+---@return any result
+---@return berth.Failure? failure
+function M.try(id, method, params)
   params = params or { sessionId = id }
   local result, failure = server.try(method, params)
   if task.is(failure, "notRunning") and known[id] and known[id].status ~= "creating" then
-    ask.confirm(("“%s” is not running."):format(M.title(known[id])), "Resume it")
-    server.call("session/resume", { sessionId = id })
-    return server.call(method, params)
-  elseif failure then
-    error(failure)
+    M.offer_resume(known[id])
+    return server.try(method, params)
   end
-  return result
+  return result, failure
+end
+
+--- As `try`, but a failure ends the task.
+---@async
+---@param id string
+---@param method berth.Method
+---@param params? table
+---@return any
+function M.call(id, method, params)
+  local result, failure = M.try(id, method, params)
+  return failure and error(failure) or result
 end
 
 signal.on("session/didChange", function(params)

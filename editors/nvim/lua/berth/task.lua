@@ -84,6 +84,16 @@ function M.await(start)
   return coroutine.yield()
 end
 
+---@async
+---@param ms integer
+---@return true
+function M.sleep(ms)
+  M.await(function(done)
+    vim.defer_fn(done, ms)
+  end)
+  return true
+end
+
 --- Runs `cleanup` however `work` ends.
 ---@async
 ---@param work async fun(): any

@@ -7,6 +7,7 @@ Editor.__index = Editor
 local INIT = [[
 vim.o.swapfile, vim.o.more, vim.o.laststatus, vim.o.diffopt = false, false, 3, "internal,filler,closeoff"
 vim.o.statusline = "%t %m%=%{%v:lua.require'berth'.statusline()%}"
+vim.ui.open = function(target) vim.g.opened = target end
 ]]
 
 function Editor.start(world, folder, ...)

@@ -76,6 +76,8 @@ local function chat_keys(page)
       function(item)
         if item.fold then
           fold()
+        elseif item.turn then
+          require("berth.history.diffs").turn(session(), item.turn, item.change)
         elseif item.action then
           commands.invoke(item.action, session(), item.args)
         elseif vim.fn.expand("<cWORD>") ~= "" then
@@ -112,6 +114,16 @@ local function chat_keys(page)
       end,
     },
     { "p", "Review and pull the changes", running("pull") },
+    {
+      "r",
+      "Rewind to the end of the turn under the cursor",
+      function()
+        local _, block = page:at(vim.fn.line("."))
+        commands.invoke("rewind", session(), block and page.transcript.turn_of(block))
+      end,
+    },
+    { "s", "Show the agent's shells", running("shells") },
+    { "t", "Open a terminal in the box", running("terminal") },
     { "m", "Choose from all the session's commands", running("menu") },
     { "q", "Close; the session carries on", composer.hide },
   }

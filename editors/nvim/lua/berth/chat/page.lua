@@ -124,12 +124,13 @@ function Page:draw(at_top)
   for i, block in ipairs(self.transcript.blocks) do
     if block.stale or not block.rows then
       local rows = render.block(block, session, self.transcript.blocks[i - 1])
+      rows = self.transcript.abandoned[Transcript.turn_of(block)] and render.dimmed(rows) or rows
       buffer.paint(self.buf, line, line + #(block.rows or {}), rows)
       block.rows, block.stale = rows, false
     end
     line = line + #block.rows
   end
-  local footer = render.footer(session, self.transcript.usage)
+  local footer = require("berth.chat.footer").rows(session, self.transcript.usage)
   local shift = line + #self.footer - length
   if not vim.deep_equal(footer, self.footer) then
     self.footer = footer
@@ -139,7 +140,7 @@ function Page:draw(at_top)
     self:trim(line)
   end
   local header = self.first > 1 and ("↑ %d earlier events: move here to read them"):format(self.first - 1)
-    or ("%s in %s"):format(session.agent, session.environment)
+    or ("%s in %s"):format(session.agent, sessions.environment(session))
   buffer.paint(self.buf, 0, 1, { { { header, "BerthMuted" } } })
 
   for win, position in pairs(positions) do

@@ -47,12 +47,18 @@ end
 ---@param field berth.QuestionField
 ---@return string[]?
 local function ask_field(question, field)
-  local prompt = text.shorten(text.join(" – ", field.label or question.title, field.description), 200)
+  local prompt = text.shorten(
+    text.join(" – ", (#question.fields == 1 or not field.label) and question.title or field.label, field.description),
+    200
+  )
   local options = field.type == "boolean" and YES_OR_NO or field.options or {}
   if field.type == "choices" then
     return several(prompt, options)
   elseif #options > 0 then
-    local offered = vim.list_extend(vim.list_slice(options), field.required and { DECLINE } or { SKIP, DECLINE })
+    local offered = vim.list_extend(
+      vim.list_slice(options),
+      question.optional and {} or field.required and { DECLINE } or { SKIP, DECLINE }
+    )
     local picked = ask.select(prompt, offered, label)
     return picked ~= DECLINE and { picked.value } or nil
   end
@@ -62,8 +68,18 @@ end
 
 ---@async
 ---@param session berth.Session
-function M.answer(session)
-  local question = session.questions[1] or task.fail("“%s” has no open question.", sessions.title(session))
+---@param id string Empty asks which, if there are several.
+function M.answer(session, id)
+  local open = vim.tbl_filter(function(each)
+    return id == "" or each.id == id
+  end, session.questions)
+  if #open == 0 then
+    task.fail("“%s” has no open question.", sessions.title(session))
+  end
+  local question = #open == 1 and open[1]
+    or ask.select("Which question?", open, function(each)
+      return each.title
+    end)
   -- The chat has the question in full, such as the plan to approve.
   require("berth.chat").show(session)
   vim.cmd.redraw()

@@ -1,10 +1,13 @@
---- Turns blocks into rows. A row's item says what <CR> does there: `fold`, `path`, `queued` or `action`.
+--- Turns blocks into rows. A row's item says what <CR> does there: `fold`, `path`, `turn` or `action`.
 local markdown = require("berth.chat.markdown")
+local review_rows = require("berth.review.rows")
 local text = require("berth.ui.text")
 
 local M = {}
 
-M.FOLDED = { tool = true, thought = true }
+M.FOLDED = { tool = true, thought = true, qa = true }
+
+local FILES_LISTED = 8
 
 local STATUS = {
   pending = { "○ ", "BerthMuted" },
@@ -53,6 +56,9 @@ end
 local kinds = {}
 
 function kinds.prompt(event)
+  if event.verification then
+    return { {}, { { "┃ Auto QA verifies the work", "BerthMuted" } }, {} }
+  end
   local rows = add_lines({ {} }, "┃ ", event.text, "BerthPrompt")
   for _, label in ipairs(event.attached or {}) do
     rows[#rows + 1] = { { "┃ ", "BerthPrompt" }, { "+ " .. label, "BerthMuted" } }
@@ -125,6 +131,36 @@ function kinds.answer(event)
   return add_lines({}, "┃ ", #values > 0 and table.concat(values, ", ") or "(no answer)", "BerthPrompt")
 end
 
+function kinds.changes(event)
+  local changed = event.changes or { files = {}, total = 0 }
+  local rows =
+    { { { ("Changed %s"):format(text.count(changed.total, "file")), "BerthTitle" }, item = { turn = changed.turnId } } }
+  for _, change in ipairs(vim.list_slice(changed.files, 1, FILES_LISTED)) do
+    local item = { turn = changed.turnId, change = change.id }
+    rows[#rows + 1] = vim.list_extend({ "  ", item = item }, review_rows.change(change, nil, true))
+  end
+  local more = changed.total - (#rows - 1)
+  rows[#rows + 1] = more > 0 and { { ("  … and %d more"):format(more), "BerthMuted" }, item = rows[1].item } or nil
+  return rows
+end
+
+function kinds.rewind(event)
+  return add_lines({}, "↶ ", event.text, "BerthActive")
+end
+
+function kinds.media(event)
+  local path = event.media and event.media.path or ""
+  return add_lines(
+    { { "▣ ", { path, "BerthDirectory" }, { "  (<CR> opens)", "BerthMuted" }, item = { path = path } } },
+    "  ",
+    event.text
+  )
+end
+
+function kinds.qa(event, block)
+  return event.qa and require("berth.chat.qa").rows(event.qa, block.open) or {}
+end
+
 function kinds.turnEnd(event)
   if event.stopReason == "end_turn" then
     return {}
@@ -161,61 +197,17 @@ function M.block(block, session, previous)
   return rows
 end
 
----@param count integer?
----@return string
-local function tokens(count)
-  return (count or 0) < 1000 and tostring(count or 0) or ("%.1fk"):format(count / 1000)
-end
-
----@param usage berth.Usage
----@return string
-local function usage_text(usage)
-  return text.join(
-    " · ",
-    usage.contextUsed
-      and text.join(" of ", tokens(usage.contextUsed), usage.contextSize and tokens(usage.contextSize)) .. " context",
-    usage.outputTokens and ("%s in, %s out"):format(tokens(usage.inputTokens), tokens(usage.outputTokens)),
-    usage.cost and ("%.2f %s"):format(usage.cost, usage.currency or "")
-  )
-end
-
---- What follows the transcript: what the session is doing, and what waits.
----@param session berth.Session
----@param usage berth.Usage
+--- For a turn that a rewind has abandoned.
+---@param rows berth.Row[]
 ---@return berth.Row[]
-function M.footer(session, usage)
-  local rows = { {} }
-  ---@param words string
-  ---@param highlight string
-  ---@param item? table
-  local function add(words, highlight, item)
-    rows[#rows + 1] = { { words, highlight }, item = item }
+function M.dimmed(rows)
+  for _, row in ipairs(rows) do
+    row.marks = nil
+    for i, piece in ipairs(row) do
+      row[i] = { type(piece) == "table" and piece[1] or tostring(piece), "BerthAbandoned" }
+    end
   end
-  for _, question in ipairs(session.questions) do
-    add(("? %s  (a answers)"):format(text.shorten(question.title, 80)), "BerthWarning", { action = "answer" })
-  end
-  if session.status == "creating" then
-    add("◐ Making the box…  (<C-c> gives up)", "BerthActive")
-  elseif session.status == "running" and not session.waiting then
-    add("◐ Working…  (<C-c> cancels)", "BerthActive")
-  elseif session.status == "stopped" then
-    add("■ Stopped.  (<CR> here resumes)", "BerthMuted", { action = "resume" })
-  end
-  add_lines(rows, "", session.error or "", "BerthError")
-  for _, queued in ipairs(session.queue) do
-    add(
-      ("○ Queued: %s  (x removes)"):format(text.shorten(queued.preview:gsub("%s+", " "), 60)),
-      "BerthMuted",
-      { queued = queued }
-    )
-  end
-  local unpulled = vim.iter(session.repositories):any(function(repository)
-    return repository.unpulled == true
-  end)
-  if unpulled and session.status == "idle" then
-    add("● There are changes to pull.  (p reviews)", "BerthChanged", { action = "pull" })
-  end
-  return add_lines(rows, "", usage_text(usage), "BerthMuted")
+  return rows
 end
 
 return M

@@ -13,6 +13,7 @@
 ---@class berth.Transcript
 ---@field blocks berth.Block[]
 ---@field usage berth.Usage
+---@field abandoned table<string, boolean> By turn, as the latest rewind that names it says.
 ---@field private keyed table<string, berth.Block>
 local Transcript = {}
 Transcript.__index = Transcript
@@ -22,7 +23,7 @@ local LONGEST_TEXT = 8192
 
 ---@return berth.Transcript
 function Transcript.new()
-  return setmetatable({ blocks = {}, keyed = {}, usage = {} }, Transcript)
+  return setmetatable({ blocks = {}, keyed = {}, usage = {}, abandoned = {} }, Transcript)
 end
 
 ---@param event berth.Event
@@ -30,6 +31,8 @@ end
 local function key_of(event)
   if event.kind == "tool" and event.tool then
     return ("tool %s %s"):format(event.turnId, event.tool.id)
+  elseif event.kind == "qa" and event.qa then
+    return "qa " .. event.qa.id
   elseif event.kind == "plan" then
     return ("plan %s"):format(event.turnId)
   end
@@ -66,15 +69,38 @@ local function continuation(previous, event)
   return { event = event, fence = open_fence(previous), carried = #unfinished }
 end
 
+---@private
+---@param rewind berth.Rewind
+function Transcript:abandon(rewind)
+  local named = {}
+  for abandoned, turns in pairs({ [true] = rewind.abandoned, [false] = rewind.restored }) do
+    for _, turn in ipairs(turns) do
+      self.abandoned[turn], named[turn] = abandoned, true
+    end
+  end
+  for _, block in ipairs(self.blocks) do
+    block.stale = block.stale or named[Transcript.turn_of(block)]
+  end
+end
+
+---@param block berth.Block
+---@return string?
+function Transcript.turn_of(block)
+  return block.event.changes and block.event.changes.turnId or block.event.turnId
+end
+
 ---@param event berth.Event
 function Transcript:add(event)
   local key, last = key_of(event), self.blocks[#self.blocks]
   local known = self.keyed[key]
   event.text = event.text or ""
+  if event.rewind then
+    self:abandon(event.rewind)
+  end
   if event.kind == "usage" then
     self.usage = vim.tbl_extend("force", self.usage, event.usage or {})
   elseif known then
-    known.event.plan = event.plan
+    known.event.plan, known.event.qa = event.plan, event.qa
     known.event.tool = event.tool and vim.tbl_extend("force", known.event.tool, event.tool)
     known.stale = true
   elseif last and continues(last.event, event) then
@@ -123,6 +149,7 @@ function Transcript:prepend(events)
     first.stale = true
   end
   self.blocks = vim.list_extend(blocks, self.blocks)
+  self.abandoned = vim.tbl_extend("keep", self.abandoned, older.abandoned)
   self.usage = vim.tbl_extend("keep", self.usage, older.usage)
 end
 

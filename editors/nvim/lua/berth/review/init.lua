@@ -209,10 +209,14 @@ local function list_view(self)
     end,
     hint = "<CR> diff  a take  s skip  E edit  P apply",
     rows = function()
-      return rows.plan(self.choices)
+      return rows.plan(self.choices, (sessions.get(self.id) or {}).qa)
     end,
     keys = require("berth.review.keys").for_list(self),
-    changed = function() end,
+    changed = function()
+      if (sessions.get(self.id) or {}).qa then
+        self.view:draw()
+      end
+    end,
     close = function()
       self:close()
     end,

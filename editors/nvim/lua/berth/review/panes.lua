@@ -183,8 +183,7 @@ function Panes:show(focus, line)
     beside = window.split(self:buffer(side), beside and "right" or "below", beside or list)
     self.windows[side] = beside
   end
-  vim.api.nvim_win_set_height(list, math.min(#review.view.rows + 1, math.max(math.floor(vim.o.lines / 3), 3)))
-  vim.wo[list].winfixheight = true
+  window.fit(list, #review.view.rows)
   for _, win in pairs(self.windows) do
     vim.api.nvim_win_call(win, vim.cmd.diffthis)
   end

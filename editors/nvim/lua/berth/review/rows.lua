@@ -7,8 +7,9 @@ local SIGNS = { add = { "+ ", "BerthAdded" }, modify = { "~ ", "BerthChanged" },
 
 ---@param change berth.Change
 ---@param comments? integer
+---@param qualified? boolean Whether the repository's name goes before the path.
 ---@return berth.Row
-function M.change(change, comments)
+function M.change(change, comments, qualified)
   local conflict = change.conflict and (change.mergeable and "mergeable" or "conflict")
   local notes = text.join(
     ", ",
@@ -18,7 +19,7 @@ function M.change(change, comments)
     change.renamedFrom and "from " .. change.renamedFrom,
     comments and text.count(comments, "comment")
   )
-  local row = { SIGNS[change.action] or { "? " }, change.path }
+  local row = { SIGNS[change.action] or { "? " }, text.join("/", qualified and change.repository, change.path) }
   for _, piece in ipairs({
     { change.added and "+" .. change.added, "BerthAdded" },
     { change.removed and "−" .. change.removed, "BerthRemoved" },
@@ -33,11 +34,15 @@ function M.change(change, comments)
 end
 
 ---@param choices berth.Choices
+---@param qa? berth.QARun
 ---@return berth.Row[]
-function M.plan(choices)
+function M.plan(choices, qa)
   local plan, rows, comments, repository = choices.plan, {}, {}, nil
   for _, comment in ipairs(choices.comments) do
     comments[comment.changeId] = (comments[comment.changeId] or 0) + 1
+  end
+  if qa and plan.direction == "toHost" then
+    rows[1] = vim.list_extend({ " " }, require("berth.chat.qa").verdict(qa))
   end
   for _, warning in ipairs(plan.warnings) do
     local branch = (warning.kind == "otherBranch" or warning.kind == "gitInProgress") and "  (B pulls to a branch)"

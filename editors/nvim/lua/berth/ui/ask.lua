@@ -73,13 +73,25 @@ function M.input(prompt, default, completion)
   end))
 end
 
+--- An empty answer is absent.
+---@async
+---@param prompt string
+---@param default? string
+---@param completion? string
+---@return string?
+function M.optional(prompt, default, completion)
+  local answer = vim.trim(M.input(prompt, default, completion))
+  return answer ~= "" and answer or nil
+end
+
 --- vim.ui.input would show the answer, and keep it in the history.
 ---@async
 ---@param prompt string
+---@param optional? boolean Whether an empty answer is one. Otherwise it backs out.
 ---@return string
-function M.secret(prompt)
+function M.secret(prompt, optional)
   local answered, secret = pcall(vim.fn.inputsecret, text.line(prompt) .. ": ")
-  return given(answered and vim.trim(secret) ~= "" and vim.trim(secret) or nil)
+  return given(answered and (optional or vim.trim(secret) ~= "") and vim.trim(secret) or nil)
 end
 
 --- Shows lines beside a question, since a picker's prompt may be cut short.
@@ -88,6 +100,9 @@ end
 ---@param question async fun(): any
 ---@return any
 function M.beside(lines, question)
+  if #lines == 0 then
+    return question()
+  end
   local buf, rows = buffer.create("details"), {}
   local width, height = math.max(vim.o.columns - 4, 1), 0
   local room = math.max(math.floor(vim.o.lines / 2) - 2, 2)
@@ -122,7 +137,7 @@ function M.confirm(question, yes, details)
   local function ask()
     return M.select(question, { yes, "Cancel" })
   end
-  if (details and #details > 0 and M.beside(details, ask) or ask()) ~= yes then
+  if M.beside(details or {}, ask) ~= yes then
     task.dismiss()
   end
 end

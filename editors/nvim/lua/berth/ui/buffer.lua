@@ -16,6 +16,7 @@ M.namespace = namespace
 for group, target in pairs({
   BerthTitle = "Title",
   BerthMuted = "Comment",
+  BerthAbandoned = "Comment",
   BerthKey = "Special",
   BerthName = "Identifier",
   BerthDirectory = "Directory",

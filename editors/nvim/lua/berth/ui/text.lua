@@ -82,6 +82,26 @@ function M.join(separator, ...)
   return table.concat(parts, separator)
 end
 
+--- Splits a command line at spaces, except inside quotes.
+---@param line string
+---@return string[]
+function M.words(line)
+  local words, word, quote = {}, nil, nil
+  for char in (line .. " "):gmatch(".") do
+    if char == quote then
+      quote = nil
+    elseif not quote and char:match("['\"]") then
+      word, quote = word or "", char
+    elseif not quote and char:match("%s") then
+      words[#words + 1], word = word, nil
+    else
+      word = (word or "") .. char
+    end
+  end
+  words[#words + 1] = word and word:sub(1, -2)
+  return words
+end
+
 ---@param number integer
 ---@param noun string
 ---@return string

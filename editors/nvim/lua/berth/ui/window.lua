@@ -59,6 +59,14 @@ function M.split(buf, direction, beside, size)
   return win
 end
 
+--- Sizes a list that has diffs under it.
+---@param win integer
+---@param rows integer
+function M.fit(win, rows)
+  vim.api.nvim_win_set_height(win, math.min(rows + 1, math.max(math.floor(vim.o.lines / 3), 3)))
+  vim.wo[win].winfixheight = true
+end
+
 ---@param win integer
 ---@return boolean
 function M.floats(win)

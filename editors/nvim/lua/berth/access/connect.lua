@@ -1,0 +1,89 @@
+--- Connects an agent in one of the ways that the server describes.
+local agents = require("berth.agents")
+local ask = require("berth.ui.ask")
+local server = require("berth.server")
+local task = require("berth.task")
+local text = require("berth.ui.text")
+local window = require("berth.ui.window")
+
+local M = {}
+
+--- Runs a program of the user's machine in a terminal, which stays open to copy from.
+---@async
+---@param command string[]
+---@return integer buffer
+local function run_in_terminal(command)
+  local buf = vim.api.nvim_create_buf(false, true)
+  window.split(buf, "below", -1)
+  vim.bo[buf].bufhidden = "wipe"
+  task.await(function(done)
+    ---@diagnostic disable-next-line: deprecated
+    vim.fn.termopen(command, { on_exit = done })
+    vim.cmd.startinsert()
+  end)
+  vim.cmd.stopinsert()
+  -- Terminal mode is left, and the last output drawn, only once the editor has had its turn.
+  task.sleep(50)
+  vim.cmd.redraw()
+  return buf
+end
+
+---@async
+---@param field berth.ConnectField
+---@return string
+local function ask_field(field)
+  local label = field.label .. (field.required and "" or " (optional)")
+  if field.choices and #field.choices > 0 then
+    return ask.choice(field.label, field.choices)
+  elseif field.secret then
+    return ask.secret(label, not field.required)
+  end
+  return vim.trim(ask.input(label, field.default))
+end
+
+---@async
+---@param id? string
+---@return berth.Agent
+function M.connect(id)
+  local agent = agents.named(id, "Connect which agent?")
+  if #agent.connectMethods == 0 then
+    task.fail("%s needs no credential.", agent.name)
+  end
+  local problem = agent.connection and agent.connection.problem
+  ---@type berth.ConnectMethod
+  local method = ask.beside(text.lines(text.join("\n", problem, agent.warning)), function()
+    return ask.select("Connect " .. agent.name, agent.connectMethods, function(each)
+      return each.name
+    end)
+  end)
+  local terminal
+  if method.command and vim.fn.executable(method.command[1]) == 1 then
+    local run = ("Run `%s` here"):format(table.concat(method.command, " "))
+    terminal = ask.select(method.name, { run, "I have it already" }) == run and run_in_terminal(method.command)
+  end
+  local params = { agent = agent.id }
+  task.finally(function()
+    for _, field in ipairs(method.fields) do
+      local about = text.lines(text.join("\n", method.description, method.url, field.description))
+      local value = ask.beside(about, function()
+        return ask_field(field)
+      end)
+      params[field.key] = value ~= "" and value or nil
+    end
+  end, function()
+    require("berth.ui.buffer").delete(terminal or nil)
+  end)
+  agent = server.call("agent/connect", params)
+  task.say(text.join(": ", agent.name .. " is connected", agent.connection and agent.connection.summary))
+  return agent
+end
+
+---@async
+---@param id? string
+function M.disconnect(id)
+  local agent = agents.named(id, "Disconnect which agent?")
+  ask.confirm(("Forget the credential of %s?"):format(agent.name), "Disconnect")
+  task.say(server.call("agent/disconnect", { agent = agent.id }).name .. " is not connected.")
+end
+
+return M
