@@ -8,10 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/http/cgi"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -31,11 +29,7 @@ type gitHost struct {
 }
 
 func startGitHost(w *World) *gitHost {
-	git, err := exec.LookPath("git")
-	w.must(err)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{
-		"GIT_PROJECT_ROOT=" + w.Root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=user", "GIT_CONFIG_NOSYSTEM=1",
-	}}
+	backend := gitBackend(w)
 	host := &gitHost{}
 	host.Server = httptest.NewServer(http.HandlerFunc(func(out http.ResponseWriter, r *http.Request) {
 		_, password, hasCredentials := r.BasicAuth()
