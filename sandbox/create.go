@@ -124,7 +124,7 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	if err == nil {
 		defaults, err = forms.Override(defaults, request.Settings)
 	}
-	if err != nil {
+	if err = cmp.Or(err, m.checkOutside()); err != nil {
 		return session, nil, err
 	}
 	environment, err := m.Runtime(request.Environment)

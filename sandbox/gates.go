@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,7 +9,15 @@ import (
 	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/store"
+	"example.com/berth/sandbox/trust"
 )
+
+// checkOutside refuses, before a box is made, a proxy or a certificate of the host's that its gate could not use.
+func (m *Manager) checkOutside() error {
+	_, badCA := m.extraCAs()
+	_, badProxy := trust.Proxy()
+	return cmp.Or(badCA, badProxy)
+}
 
 // accessPlan is all that a session's gate and box are told of the outside, apart from the model.
 func (m *Manager) accessPlan(ctx context.Context, session store.Session) (access.Plan, error) {

@@ -18,6 +18,9 @@ const (
 	foldWithin = time.Minute
 )
 
+// maxCallBytes is a variable for tests.
+var maxCallBytes int64 = link.MaxCallBytes
+
 // StoreActivity adds the entries of a page that no server has stored yet. ask may make a question of a refusal, or return nil.
 func (s *Store) StoreActivity(ctx context.Context, sessionID string, page link.ActivityPage, ask func(schema.NetworkConnection) *schema.Question) error {
 	return s.write(ctx, func(tx *sql.Tx) error {
@@ -97,7 +100,7 @@ func addCall(tx *sql.Tx, sessionID string, call schema.ModelCallDetail) error {
 	}
 	_, err = tx.Exec(`DELETE FROM model_calls WHERE session_id = ?1 AND seq <
 		(SELECT seq FROM model_calls WHERE session_id = ?1 AND seq > ?2 AND total - size >= ?3 ORDER BY seq LIMIT 1)`,
-		sessionID, seq-link.MaxCalls, total-link.MaxCallBytes)
+		sessionID, seq-link.MaxCalls, total-maxCallBytes)
 	return err
 }
 

@@ -35,8 +35,8 @@ type forges struct {
 func startForges(w *World) *forges {
 	f, git := &forges{}, gitBackend(w)
 	answers := map[string]string{
-		"GET /api/v3/repos/team/app":        `{"default_branch":"main"}`,
-		"POST /api/v3/repos/team/app/pulls": `{"number":7,"html_url":"https://hub.example/team/app/pull/7"}`,
+		"GET /api/v3/repos/team/app":                                 `{"default_branch":"main"}`,
+		"POST /api/v3/repos/team/app/pulls":                          `{"number":7,"html_url":"https://hub.example/team/app/pull/7"}`,
 		"GET /bb/rest/api/1.0/projects/KEY/repos/lib/default-branch": `{"id":"refs/heads/main"}`,
 		"POST /bb/rest/api/1.0/projects/KEY/repos/lib/pull-requests": `{"id":8,"links":{"self":[{"href":"https://bucket.example/8"}]}}`,
 	}

@@ -77,12 +77,16 @@ func TestMCPServersAreImportedWarnedOfAndSwitchedWhileASessionRuns(t *testing.T)
 	w.succeed(w.Berth("", "mcp", "on", "my-notes", "--session", s.ID, "--with-secrets"))
 	Call(e, schema.FormSave, sessionField(s, "enabled.mcpServers.events", "true"))
 	Call(e, schema.FormSave, sessionField(s, "enabled.mcpServers.broken", "withSecrets"))
-	use := func(server string) string { return sandboxtest.AgentScript(sandboxtest.Step{"server": server, "tool": "whoami"}) }
+	use := func(server string) string {
+		return sandboxtest.AgentScript(sandboxtest.Step{"server": server, "tool": "whoami"})
+	}
 	contains(t, s.Say(use("my-notes")), fmt.Sprint("length ", len(key)))
 	contains(t, s.Say(use("events")), "you hold "+strings.Repeat("*", len(mcpToken)))
 	contains(t, fmt.Sprint(heard(s, "after")), "before any server")
 
-	running := func() string { return w.Run(Command{Program: "docker", Args: []string{"exec", s.Box(), "pgrep", "-f", "NOTES_API_KEY"}}).Stdout }
+	running := func() string {
+		return w.Run(Command{Program: "docker", Args: []string{"exec", s.Box(), "pgrep", "-f", "NOTES_API_KEY"}}).Stdout
+	}
 	equal(t, running() != "", true)
 	Call(e, schema.FormSave, sessionField(s, "enabled.mcpServers.my-notes", "false"))
 	w.Eventually("the server that was switched off has ended", func() bool { return running() == "" })
@@ -130,7 +134,8 @@ func TestNoPlantedSecretIsFoundInTheBoxItsSnapshotOrTheState(t *testing.T) {
 	lacks(t, s.Notices(), `"remote"`)
 
 	box := s.Box()
-	image := snapshotImage(s)
+	image := w.Docker("commit", box)
+	t.Cleanup(func() { w.Docker("rmi", image) })
 	secrets := []string{madeUpKey, githubToken, githubLogin, registryToken, mcpToken, wrongToken, decoy}
 	found := func(script string) string {
 		search := exec.Command("bash", "-c", script+" | grep -aoF -e "+strings.Join(secrets, " -e ")+" | sort -u")
@@ -143,7 +148,7 @@ func TestNoPlantedSecretIsFoundInTheBoxItsSnapshotOrTheState(t *testing.T) {
 		// What differs from the image, and every mount that is the session's own.
 		"the box's files": fmt.Sprintf(`docker diff %[1]s | sed -n 's/^[AC] //p' | docker exec -i %[1]s sh -c 'tar -c --no-recursion -T - ; tar -c /workspace /var/lib/berth /run /dev/shm' 2>/dev/null`, box),
 		"its processes":   fmt.Sprintf(`for user in root agent; do docker exec -u $user %s sh -c 'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline' 2>/dev/null; done`, box),
-		"the snapshot":    snapshotContents(s, image),
+		"the snapshot":    fmt.Sprintf(`docker diff %s | sed -n 's/^[AC] //p' | docker run --rm -i --network none --entrypoint tar %s -c --no-recursion -T - 2>/dev/null`, box, image),
 		"the state":       `find . -type f ! -name secrets.json -exec cat {} +`,
 	} {
 		if got := found(script); got != decoy {

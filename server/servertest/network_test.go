@@ -44,13 +44,13 @@ func tarballOf(name, content string) string {
 // packageSite has a package for each manager. Those on registry.example want registryToken, and nothing else takes a token.
 func packageSite(w *World) http.Handler {
 	files, git := map[string]string{
-		"/hello":             "hello\n",
-		"/apt/Packages":      "Package: tiny\nVersion: 1.0\nArchitecture: all\nFilename: tiny.deb\nSize: 1\n",
+		"/hello":                            "hello\n",
+		"/apt/Packages":                     "Package: tiny\nVersion: 1.0\nArchitecture: all\nFilename: tiny.deb\nSize: 1\n",
 		"/go/a.example/tiny/@v/v1.0.0.info": `{"Version":"v1.0.0"}`,
 		"/go/a.example/tiny/@v/v1.0.0.mod":  "module a.example/tiny\n",
-		"/private/npm/tiny":     `{"name":"tiny","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"tiny","version":"1.0.0","dist":{"tarball":"https://registry.example/private/npm/tiny.tgz"}}}}`,
-		"/private/npm/tiny.tgz": tarballOf("package/package.json", `{"name":"tiny","version":"1.0.0"}`),
-		"/private/pip/tiny/":    `<a href="tiny-1.0-py3-none-any.whl">tiny</a>`,
+		"/private/npm/tiny":                 `{"name":"tiny","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"tiny","version":"1.0.0","dist":{"tarball":"https://registry.example/private/npm/tiny.tgz"}}}}`,
+		"/private/npm/tiny.tgz":             tarballOf("package/package.json", `{"name":"tiny","version":"1.0.0"}`),
+		"/private/pip/tiny/":                `<a href="tiny-1.0-py3-none-any.whl">tiny</a>`,
 		"/private/pip/tiny/tiny-1.0-py3-none-any.whl": zipOf(map[string]string{
 			"tiny-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n", "tiny-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\n",
 		}),
