@@ -18,8 +18,9 @@ import (
 
 // The limits of one import.
 const (
-	MaxImport  = 16 << 20
-	MaxServers = 100
+	MaxImport   = 16 << 20
+	MaxServers  = 100
+	maxBrackets = 50_000
 )
 
 // Entry is one server of another program's configuration.
@@ -65,9 +66,10 @@ func Import(text string) ([]Entry, error) {
 	if len(text) > MaxImport {
 		return nil, schema.Errorf(schema.KindLimitExceeded, "a configuration may have %d MiB", MaxImport>>20)
 	}
-	// hujson descends by recursion, so absurd nesting is refused before it.
-	if depth(text) > 1000 {
-		return nil, schema.Errorf(schema.KindLimitExceeded, "the configuration is nested too deeply")
+	// This bounds the nesting, into which hujson descends by recursion.
+	if strings.Count(text, "{")+strings.Count(text, "[") > maxBrackets {
+		return nil, schema.Errorf(schema.KindLimitExceeded, "a configuration may have %d objects and lists", maxBrackets).
+			WithHint(`Import only its "mcpServers".`)
 	}
 	data, err := hujson.Standardize([]byte(strings.TrimPrefix(text, "\ufeff") + "\n"))
 	if err != nil {
@@ -100,19 +102,6 @@ func Import(text string) ([]Entry, error) {
 		entries = append(entries, entry)
 	}
 	return entries, nil
-}
-
-func depth(text string) (deepest int) {
-	for level, i := 0, 0; i < len(text); i++ {
-		switch text[i] {
-		case '{', '[':
-			level++
-			deepest = max(deepest, level)
-		case '}', ']':
-			level = max(level-1, 0)
-		}
-	}
-	return deepest
 }
 
 func readEntry(data json.RawMessage) (entry Entry) {

@@ -11,6 +11,8 @@ import (
 	"example.com/berth/schema"
 )
 
+const lessIsolated = "The direct network is less isolated: the box can reach private addresses, and the log misses what avoids the proxy."
+
 func (a *app) networkCommand() *cobra.Command {
 	policy := &cobra.Command{
 		Use: "policy public|allowlist|direct", Short: "Choose what boxes can reach; direct is less isolated", Args: cobra.ExactArgs(1),
@@ -18,7 +20,7 @@ func (a *app) networkCommand() *cobra.Command {
 	}
 	a.withSessionFlag(policy, switchedSession, func(ctx context.Context, sessionID string, args []string) error {
 		if args[0] == string(schema.NetworkDirect) {
-			a.say("%s", a.err.paint(yellow, "The direct network is less isolated: the box can reach private addresses, and the log misses what avoids the proxy."))
+			a.say("%s", a.err.paint(yellow, lessIsolated))
 		}
 		return a.set(ctx, sessionID, "network.policy", args[0], "The network is "+args[0])
 	})

@@ -110,6 +110,9 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 		return err
 	}
 	a.say("%s", a.err.paint(bold, "Session "+plain(session.ID)+", agent "+plain(session.Agent)))
+	if session.Network == schema.NetworkDirect {
+		a.say("%s", a.err.paint(yellow, lessIsolated))
+	}
 	a.sayLeftOut(session.Repositories...)
 	var result runResult
 	result.SessionID = session.ID
