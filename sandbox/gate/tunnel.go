@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"net"
 
+	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
 )
 
 // dialConfigured reaches a route's upstream. The user named it, so any address is allowed.
 func (g *Gate) dialConfigured(ctx context.Context, address string) (net.Conn, error) {
-	if host, _, _ := net.SplitHostPort(address); !link.IsLoopback(host) {
+	if host, _, _ := net.SplitHostPort(address); !hosts.IsLoopback(host) {
 		return g.network.Dial(ctx, address)
 	}
 	return g.dialUsers(ctx, address)

@@ -19,15 +19,22 @@ const (
 	aptConfig   = "/etc/apt/apt.conf.d/90berth"
 	gitRewrites = "/etc/berth-gitconfig"
 	gitConfig   = "/etc/gitconfig"
+	nodePreload = "/etc/berth-node.cjs"
 )
+
+// Node's own fetch and http use the proxy only with NODE_USE_ENV_PROXY, about which Node 22 warns at every start.
+// This hides that one warning. The flag for doing so would keep an older Node from starting.
+const quietNode = `const listeners = process.listeners("warning");
+process.removeAllListeners("warning");
+process.on("warning", (warning) => warning.code === "UNDICI-EHPA" || listeners.forEach((listener) => listener(warning)));
+`
 
 // systemCAs are where Debian, Fedora and SUSE keep theirs.
 var systemCAs = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}
 
 func proxyEnv() []string {
-	const local = "localhost,127.0.0.1,::1,berth"
-	// Without the first, Node's own fetch and http ignore the others.
-	env := []string{"NODE_USE_ENV_PROXY=1"}
+	const local = "localhost,.localhost,127.0.0.1,0.0.0.0,::1,berth"
+	var env []string
 	for name, value := range map[string]string{"http_proxy": "http://" + link.GateAddress, "https_proxy": "http://" + link.GateAddress, "no_proxy": local} {
 		env = append(env, name+"="+value, strings.ToUpper(name)+"="+value)
 	}
@@ -44,14 +51,15 @@ func setUpNetwork(config link.GuestConfig) (env []string, err error) {
 		}
 	}
 	extra := config.ExtraCAs + config.Access.Authority
-	if err := errors.Join(replaceFile(caBundle, string(system)+"\n"+extra), replaceFile(extraCAs, extra)); err != nil {
+	if err := errors.Join(replaceFile(caBundle, string(system)+"\n"+extra), replaceFile(extraCAs, extra), replaceFile(nodePreload, quietNode)); err != nil {
 		return nil, err
 	}
 	_ = replaceFile(aptConfig, fmt.Sprintf("Acquire::https::CaInfo %q;\n", caBundle)) // Not every image has apt.
 	for _, name := range []string{"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
 		env = append(env, name+"="+caBundle)
 	}
-	return append(env, "NODE_EXTRA_CA_CERTS="+extraCAs), rewriteGitURLs(config.Access.GitRewrites)
+	env = append(env, "NODE_EXTRA_CA_CERTS="+extraCAs, "NODE_USE_ENV_PROXY=1", "NODE_OPTIONS="+strings.TrimSpace(os.Getenv("NODE_OPTIONS")+" --require="+nodePreload))
+	return env, rewriteGitURLs(config.Access.GitRewrites)
 }
 
 func rewriteGitURLs(rewrites map[string]string) error {
