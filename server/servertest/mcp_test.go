@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -88,12 +89,19 @@ func TestMCPServersAreImportedWarnedOfAndSwitchedWhileASessionRuns(t *testing.T)
 		return w.Run(Command{Program: "docker", Args: []string{"exec", s.Box(), "pgrep", "-f", "NOTES_API_KEY"}}).Stdout
 	}
 	equal(t, running() != "", true)
+	equal(t, w.Docker("exec", s.Box(), "sh", "-c", "grep -rlsF -D skip "+key+" /home /workspace /var/lib/berth /run /tmp /etc || true"), "")
 	Call(e, schema.FormSave, sessionField(s, "enabled.mcpServers.my-notes", "false"))
 	w.Eventually("the server that was switched off has ended", func() bool { return running() == "" })
 
 	s.Start(use("broken"))
 	s.AwaitEvent(func(event schema.Event) bool { return strings.Contains(event.Text, `"broken" failed to start`) })
 	contains(t, s.Notices(), "exit status 3", "bad key [credential]")
+
+	// An edit of the address does not take the headers along.
+	Call(e, schema.SettingsUpdate, schema.SettingsPatch{Settings: schema.Object{"mcpServers": map[string]any{"events": map[string]any{"url": remote + "/other/sse"}}}})
+	w.succeed(w.Berth("", "mcp", "rm", "broken"))
+	contains(t, s.Notices(), `The MCP server "events" is left out`)
+	contains(t, w.Berth("", "mcp", "import", filepath.Join(w.Write(w.Root, map[string]string{"mcp.json": `{"servers": {"events": {"command": "x"}}}`}), "mcp.json")).Stderr, "registered already")
 }
 
 func TestNoPlantedSecretIsFoundInTheBoxItsSnapshotOrTheState(t *testing.T) {
@@ -134,8 +142,8 @@ func TestNoPlantedSecretIsFoundInTheBoxItsSnapshotOrTheState(t *testing.T) {
 	lacks(t, s.Notices(), `"remote"`)
 
 	box := s.Box()
-	image := w.Docker("commit", box)
-	t.Cleanup(func() { w.Docker("rmi", image) })
+	Call(e, schema.SnapshotCreate, schema.SnapshotCreateParams{SessionID: s.ID})
+	image, volume := w.Docker("images", "--quiet", box), w.Docker("volume", "ls", "--quiet", "--filter", "name="+box+"-snapshot-")
 	secrets := []string{madeUpKey, githubToken, githubLogin, registryToken, mcpToken, wrongToken, decoy}
 	found := func(script string) string {
 		search := exec.Command("bash", "-c", script+" | grep -aoF -e "+strings.Join(secrets, " -e ")+" | sort -u")
@@ -148,7 +156,7 @@ func TestNoPlantedSecretIsFoundInTheBoxItsSnapshotOrTheState(t *testing.T) {
 		// What differs from the image, and every mount that is the session's own.
 		"the box's files": fmt.Sprintf(`docker diff %[1]s | sed -n 's/^[AC] //p' | docker exec -i %[1]s sh -c 'tar -c --no-recursion -T - ; tar -c /workspace /var/lib/berth /run /dev/shm' 2>/dev/null`, box),
 		"its processes":   fmt.Sprintf(`for user in root agent; do docker exec -u $user %s sh -c 'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline' 2>/dev/null; done`, box),
-		"the snapshot":    fmt.Sprintf(`docker diff %s | sed -n 's/^[AC] //p' | docker run --rm -i --network none --entrypoint tar %s -c --no-recursion -T - 2>/dev/null`, box, image),
+		"the snapshot":    fmt.Sprintf(`docker diff %s | sed -n 's/^[AC] //p' | docker run --rm -i --network none -v %s:/saved:ro --entrypoint sh %s -c 'tar -c --no-recursion -T - ; tar -c /saved' 2>/dev/null`, box, volume, image),
 		"the state":       `find . -type f ! -name secrets.json -exec cat {} +`,
 	} {
 		if got := found(script); got != decoy {
