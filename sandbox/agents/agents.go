@@ -110,7 +110,7 @@ const briefing = `You are working in a private box that holds copies of the user
 - Treat each ordinary command as running in a fresh shell: files persist, the directory and variables do not. For a dev server, a REPL, a program that asks questions or a long job, use a lasting shell (shell_start, of the berth MCP server), and its wait tool in place of sleeping. The user sees those shells and can open their ports. Stop them when you are done.
 - The python tool keeps its variables between calls, and shows its charts to the user.
 - The desktop MCP server gives you a display with a browser, to see and try what you build. The user can watch it, and sees your screenshots and recordings.
-- You have sudo. The network is reached only through the HTTP proxy in your environment, which allows public addresses.`
+- You have sudo. The network is reached only through the HTTP proxy in your environment, which applies the user's policy. If it refuses a host, the user is asked: say what you need the host for, and look for no way around.`
 
 func (s Setting) briefing() string {
 	return strings.TrimSpace(fmt.Sprintf(briefing, s.WorkspaceRoot) + "\n\n" + s.Instructions)

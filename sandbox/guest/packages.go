@@ -9,11 +9,11 @@ import (
 	"example.com/berth/sandbox/link"
 )
 
-const askPatience = 30 * time.Second
+const askPatience = 2 * time.Minute
 
 // managers has a script for each package manager that prints the addresses it would use. None needs the network.
 var managers = map[string]string{
-	"apt":   `apt-get --print-uris -qq update`,
+	"apt":   `apt-get --print-uris update`,
 	"cargo": `grep -hsE '^\s*(index|registry)\s*=' ~/.cargo/config.toml */.cargo/config.toml`,
 	"go":    `GOTOOLCHAIN=local go env GOPROXY; GOTOOLCHAIN=local go env GOSUMDB | sed -E '/^off$/d; s,^([^+ ]+)[^ ]*$,https://\1,'`,
 	"npm":   `npm config get registry --no-update-notifier; grep -hsE '^\s*(@[^:]+:)?registry\s*=' ~/.npmrc */.npmrc`,

@@ -108,7 +108,9 @@ func TestL5ToolsWorkBehindACompanyProxyUnderAnAllowlist(t *testing.T) {
 		}
 	}
 	for _, manager := range []string{"apt", "go", "pip"} {
-		equal(t, len(suggested[manager]) > 0, true)
+		if len(suggested[manager]) == 0 {
+			t.Errorf("%s named no host: %v", manager, suggested)
+		}
 	}
 	equal(t, slices.Contains(suggested["npm"], "registry.example"), true)
 
