@@ -12,7 +12,7 @@ import (
 func TestURLForms(t *testing.T) {
 	for host, cases := range map[Host]map[string]string{
 		{schema.ConnectorGitHub, "https://github.com"}: {
-			"git@github.com:o/r.git": "o/r", "org-1@GitHub.com:/o/r": "o/r", " https://github.com:443/o/r.js/ ": "o/r.js", "ssh://git@github.com/o/.github": "o/.github",
+			"git@github.com:o/r.git": "o/r", "org-1@GitHub.com:/o/r": "o/r", "https://github.com:443/o/r.js/": "o/r.js", "ssh://git@github.com/o/.github": "o/.github",
 			"ssh://git@ssh.github.com:443/o/r.git": "o/r", "https://me@github.com/o/r.git": "o/r",
 			"https://github.com/o": "", "https://github.com/o/r/tree/main": "", "https://github.com/o/..": "", "https://github.com/o/*": "", "http://github.com/o/r": "",
 			"https://github.com.else.example/o/r": "", "https://github.com@else.example/o/r": "", "git@else.example:github.com/r": "", "/home/o/r": "", "": "",

@@ -71,7 +71,7 @@ func TestAnMCPRouteServesOneAddressAndReportsAFailureOnce(t *testing.T) {
 	var notices []string
 	for _, entry := range w.activity() {
 		if entry.Notice != "" {
-			notices = append(notices, entry.Notice[:strings.Index(entry.Notice, ",")])
+			notices = append(notices, strings.Split(entry.Notice, ",")[0])
 		}
 	}
 	same(t, notices, []string{`The MCP server "b" failed: it redirects to another host`})

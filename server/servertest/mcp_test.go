@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -146,11 +145,8 @@ func TestNoPlantedSecretIsFoundInTheBoxItsSnapshotOrTheState(t *testing.T) {
 	image, volume := w.Docker("images", "--quiet", box), w.Docker("volume", "ls", "--quiet", "--filter", "name="+box+"-snapshot-")
 	secrets := []string{madeUpKey, githubToken, githubLogin, registryToken, mcpToken, wrongToken, decoy}
 	found := func(script string) string {
-		search := exec.Command("bash", "-c", script+" | grep -aoF -e "+strings.Join(secrets, " -e ")+" | sort -u")
-		search.Env, search.Dir = append(w.Env, "LC_ALL=C"), w.State
-		output, err := search.Output()
-		w.must(err)
-		return strings.TrimSpace(string(output))
+		script += " | LC_ALL=C grep -aoF -e " + strings.Join(secrets, " -e ") + " | sort -u"
+		return strings.TrimSpace(w.succeed(w.Run(Command{Program: "bash", Dir: w.State, Args: []string{"-c", script}})))
 	}
 	for place, script := range map[string]string{
 		// What differs from the image, and every mount that is the session's own.

@@ -14,7 +14,7 @@ func bridge(ctx context.Context, address string, agent net.Conn) error {
 	defer end()
 	far, err := (&mcp.SSEClientTransport{Endpoint: address, HTTPClient: toGate}).Connect(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // See above.
+		return nil
 	}
 	defer far.Close()
 	near, err := (&mcp.IOTransport{Reader: io.NopCloser(agent), Writer: agent}).Connect(ctx)
