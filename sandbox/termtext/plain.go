@@ -38,7 +38,7 @@ func Plain(data []byte, options Options) string {
 			p.Returned = true
 		case r == '\b':
 			p.backspace()
-		case r == '\t' || !(unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
+		case r == '\t' || !unicode.In(r, unicode.Cc, unicode.Bidi_Control):
 			p.print(r)
 		}
 		data = data[length:]

@@ -24,10 +24,10 @@ func marked(commands ...*exec.Cmd) map[int]*exec.Cmd {
 		for _, cmd := range commands {
 			byMark[markOf(cmd.Env)] = cmd
 		}
-		for _, p := range processes() {
-			environment, _ := os.ReadFile("/proc/" + strconv.Itoa(p.id) + "/environ")
+		for _, id := range processIDs() {
+			environment, _ := os.ReadFile("/proc/" + strconv.Itoa(id) + "/environ")
 			if mark := markOf(strings.Split(string(environment), "\x00")); mark != "" && byMark[mark] != nil {
-				owners[p.id] = byMark[mark]
+				owners[id] = byMark[mark]
 			}
 		}
 		found <- owners

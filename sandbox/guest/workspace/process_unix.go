@@ -39,15 +39,20 @@ func KillTree(leader int) {
 
 type process struct{ id, parent, session, ticks, pages int }
 
-func processes() []process {
+func processIDs() (ids []int) {
 	entries, _ := os.ReadDir("/proc")
-	var all []process
 	for _, entry := range entries {
-		id, err := strconv.Atoi(entry.Name())
-		if err != nil {
-			continue
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			ids = append(ids, id)
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+	}
+	return ids
+}
+
+func processes() []process {
+	var all []process
+	for _, id := range processIDs() {
+		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(id) + "/stat")
 		// The name, which is the second field, may hold anything.
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		if len(fields) < 22 {
