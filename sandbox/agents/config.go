@@ -22,7 +22,7 @@ func instructionFiles(own ...string) []string {
 
 // skills have one format, so every agent also gets those that were written for Claude or for any agent.
 func skills(to string, own ...string) link.Folders {
-	from := append(own, ".agents/skills", ".claude/skills")
+	from := slices.Concat(own, []string{".agents/skills", ".claude/skills"})
 	if !slices.Contains(from, to) {
 		from = append([]string{to}, from...)
 	}

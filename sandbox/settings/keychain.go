@@ -105,11 +105,12 @@ func fromKeychain(entry json.RawMessage) (json.RawMessage, error) {
 		err = keychain.failure
 	default:
 		value, err = patiently(func() (string, error) { return keyring.Get(keychainService, account) })
-		if errors.Is(err, keyring.ErrNotFound) {
+		switch {
+		case errors.Is(err, keyring.ErrNotFound):
 			return nil, nil
-		} else if err != nil {
+		case err != nil:
 			keychain.failure, keychain.failedAt = err, time.Now()
-		} else {
+		default:
 			keychain.read[account] = value
 		}
 	}
