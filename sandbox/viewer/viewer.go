@@ -3,6 +3,7 @@
 package viewer
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -96,7 +97,7 @@ func (v *Viewer) handle(w http.ResponseWriter, r *http.Request) {
 	case name == "control":
 		v.connect(w, r, dial, relayControl)
 	default:
-		http.ServeFileFS(w, r, page, "page/"+name)
+		http.ServeFileFS(w, r, page, "page/"+cmp.Or(name, "index.html"))
 	}
 }
 
