@@ -24,7 +24,9 @@ var codex = Agent{
 		Names: instructionFiles("AGENTS.override.md"), File: ".codex/AGENTS.md",
 		Folders: []link.Folders{skills(".agents/skills", ".codex/skills")}, Commands: commands(".codex/prompts"),
 	},
-	launch: launchCodex,
+	// Its databases index the rollouts, and must not be ahead of them.
+	ConversationState: []string{".codex/sessions", ".codex/state*.sqlite*", ".codex/thread*.sqlite*"},
+	launch:            launchCodex,
 }
 
 func readCodexLogin(file []byte, _ string) Credential {

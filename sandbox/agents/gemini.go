@@ -23,7 +23,8 @@ var gemini = Agent{
 		// It reads its own only in a terminal.
 		Commands: commands(".gemini/commands"),
 	},
-	launch: launchGemini,
+	ConversationState: []string{".gemini/tmp/*/chats", ".gemini/tmp/*/.project_root", ".gemini/projects.json"},
+	launch:            launchGemini,
 }
 
 func readGeminiLogin(file []byte, _ string) Credential {

@@ -32,7 +32,8 @@ var opencode = Agent{
 			{From: []string{".opencode/agents", ".opencode/agent"}, To: ".config/opencode/agents"},
 		},
 	},
-	launch: launchOpenCode,
+	ConversationState: []string{".local/share/opencode/opencode.db*", ".local/share/opencode/storage"},
+	launch:            launchOpenCode,
 }
 
 func readOpenCodeLogin(file []byte, provider string) Credential {

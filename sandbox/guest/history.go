@@ -3,8 +3,10 @@ package guest
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -148,12 +150,15 @@ func (h *history) takeSnapshot(ctx context.Context) {
 // Memory implements checkpoint.Conversation.
 func (h *history) Memory() checkpoint.Memory {
 	known := h.memory.read()
-	return checkpoint.Memory{Conversation: known.Conversation, Notes: known.Notes}
+	return checkpoint.Memory{Conversation: known.Conversation, Notes: known.Notes, Guided: known.Guided, Defaults: maps.Clone(known.Defaults)}
 }
 
 // SetMemory implements checkpoint.Conversation.
 func (h *history) SetMemory(memory checkpoint.Memory) error {
-	return h.memory.change(func(f *facts) { f.Conversation, f.Notes = memory.Conversation, append([]string(nil), memory.Notes...) })
+	return h.memory.change(func(f *facts) {
+		f.Conversation, f.Notes, f.Guided = memory.Conversation, slices.Clone(memory.Notes), slices.Clone(memory.Guided)
+		f.Defaults = maps.Clone(memory.Defaults)
+	})
 }
 
 // EndAgent implements checkpoint.Conversation.

@@ -33,6 +33,7 @@ func TestEveryRealAgentKeepsTheContract(t *testing.T) {
 		c.modelErrorsAreErrors()
 		c.cancelEndsTheCommand()
 		c.modelAndMemorySurviveAStop()
+		c.rewindRestoresFilesAndMemory()
 		c.itsOwnLoginWorks()
 	})
 }

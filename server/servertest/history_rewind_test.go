@@ -146,3 +146,25 @@ func TestAnAgentWhoseStateIsUnknownGetsTheTranscriptAfterARewind(t *testing.T) {
 	contains(t, prompts[0], "Rule 4711.", "apple", "Noted.")
 	lacks(t, prompts[0], "banana")
 }
+
+func (c *contract) rewindRestoresFilesAndMemory() {
+	app := c.s.Info.Repositories[0].Path
+	files := func() string {
+		return c.s.Docker("exec", "--workdir", app, c.s.Box(), "sh", "-c", "grep -s . edited created deleted; true")
+	}
+	c.say("the plover", c.shell("cd "+app+" && echo 1 | tee edited deleted"))
+	prompts := c.s.EventsOf(schema.EventPrompt)
+	c.say("the cuckoo", c.shell("cd "+app+" && echo 2 | tee edited created && rm deleted"))
+
+	c.s.rewindTo(prompts[len(prompts)-1].TurnID)
+	equal(c.t, files(), "edited:1\ndeleted:1")
+	c.say("the wren")
+	contains(c.t, lastRequest(c.api).Body, "Answer to the plover", "RULE-THAT-STANDS", "RULE-OF-APP")
+	lacks(c.t, lastRequest(c.api).Body, "cuckoo", "transcript so far")
+
+	c.s.undoRewind()
+	equal(c.t, files(), "edited:2\ncreated:2")
+	c.say("the swift")
+	contains(c.t, lastRequest(c.api).Body, "Answer to the plover", "Answer to the cuckoo", "RULE-THAT-STANDS")
+	lacks(c.t, lastRequest(c.api).Body, "the wren", "transcript so far")
+}

@@ -25,6 +25,10 @@ type Memory struct {
 	// Conversation is the agent's id for it. Without one the agent starts anew, from the transcript.
 	Conversation string
 	Notes        []string
+	// Guided names the repositories whose instructions the conversation holds.
+	Guided []string
+	// Defaults is what the agent had before the user chose otherwise.
+	Defaults map[string]string
 }
 
 // Conversation is the guest's hold on the agent.

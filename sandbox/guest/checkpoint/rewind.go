@@ -168,7 +168,7 @@ func (k *Keeper) memoryAfter(params link.RewindParams, origin record, target int
 	then, memory := k.log.records[target], origin.Memory
 	if moves {
 		if memory.Conversation = ""; k.reloadable(target) {
-			memory.Conversation = then.Memory.Conversation
+			memory.Conversation, memory.Guided = then.Memory.Conversation, then.Memory.Guided
 		}
 	}
 	note := ""

@@ -186,7 +186,7 @@ func (k *Keeper) Adopt(inherit bool) error {
 		return nil
 	}
 	if !sameAgent {
-		last.Memory.Conversation = ""
+		last.Memory = Memory{Notes: last.Memory.Notes}
 	}
 	return k.Conversation.SetMemory(last.Memory)
 }
