@@ -152,7 +152,8 @@ func addMCPServers(e *Editor) (switches map[string]string) {
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "greetings over HTTP"}}}, nil, nil
 	})
 	server := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return web }, &mcp.StreamableHTTPOptions{Stateless: true}))
-	e.T.Cleanup(server.Close)
+	// Not server.Close, which would wait for the stream that an agent keeps open.
+	e.T.Cleanup(func() { _ = server.Config.Close() })
 	Call(e, schema.MCPAdd, schema.MCPAddParams{Name: "web", MCPServerSettings: schema.MCPServerSettings{URL: server.URL}})
 	Call(e, schema.MCPAdd, schema.MCPAddParams{Name: "slow", MCPServerSettings: schema.MCPServerSettings{Command: "python3", Args: []string{"-c", slowServer}}})
 	return map[string]string{"enabled.mcpServers.web": "true", "enabled.mcpServers.slow": "true"}
