@@ -72,5 +72,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [chaos]
+  build-tags: [chaos, longwaits]
   allow-parallel-runners: true

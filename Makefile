@@ -1,12 +1,14 @@
 SHELL := bash
 VERSION := $(shell git describe --tags --always 2>/dev/null || echo dev)
-BUILD := CGO_ENABLED=0 go build -ldflags '-s -w -X main.version=$(VERSION)'
+# For every target, so that they share one build cache. Only the race detector needs cgo.
+export CGO_ENABLED := 0
+BUILD := go build -ldflags '-s -w -X main.version=$(VERSION)'
 SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth $(PREPARE)) && eval "$$exports"
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build guests install dist bench chaos env run setup test test-go quick merge-check fuzz-pull lint lint-go generate
+.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go quick merge-check fuzz-pull lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI)
@@ -58,9 +60,12 @@ run: build
 # No test may reach the user's own keychain.
 $(TEST_TARGETS): export BERTH_KEYCHAIN := off
 
-test-go: PREPARE := claude codex opencode gemini
+setup-engine test-go: PREPARE := claude codex opencode gemini
+setup-engine: build
+	@$(SETUP)
+
 test-go: build
-	@$(SETUP) && go test -race -timeout 20m $(TESTFLAGS) ./...
+	@$(SETUP) && CGO_ENABLED=1 go test -race -vet=off -timeout 20m $(TESTFLAGS) ./...
 
 # The tests that need no engine.
 quick:
@@ -76,7 +81,7 @@ SESSIONS := 20
 SEED := 1
 # In namespaces of its own, so that the engine that it starts and the disk that it fills touch nothing else.
 chaos: build
-	@$(SETUP) && go mod download && unshare --mount --net go test ./server/servertest -tags chaos -run TestChaos -v -timeout 1h \
+	@$(SETUP) && go mod download && unshare --mount --net go test ./server/servertest -vet=off -tags chaos -run TestChaos -v -timeout 1h \
 		-chaos.faults $(FAULTS) -chaos.sessions $(SESSIONS) -chaos.seed $(SEED)
 
 merge-check:
@@ -89,7 +94,7 @@ fuzz-pull:
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags chaos ./...
+	go vet -tags chaos,longwaits ./...
 	$(GOLANGCI) run ./...
 
 $(GOLANGCI):

@@ -38,7 +38,8 @@ lint-nvim: $(call nvim_cached,$(NVIM_OLDEST) $(STYLUA) $(LUA_LS))
 		$(LUA_LS) --check editors/nvim --checklevel Warning --logpath "$$scratch" --metapath "$$scratch/meta"
 
 # NVIM_TESTS narrows the run to the files of editors/nvim/tests whose names start with one of its words.
+test-nvim: PREPARE := claude
 test-nvim: build $(call nvim_cached,$(NVIM_OLDEST) $(NVIM_NEWEST))
-	@$(SETUP) && bin/berth prepare --agent claude >/dev/null && \
+	@$(SETUP) && \
 		$(NVIM_OLDEST) --clean -l editors/nvim/tests/run.lua $(NVIM_TESTS) && \
 		$(NVIM_NEWEST) --clean -l editors/nvim/tests/run.lua $(or $(NVIM_TESTS),flow unit)

@@ -15,11 +15,7 @@ fail() { say "$@"; exit 1; }
 engine_answers() { docker version >/dev/null 2>&1; }
 has_image() { docker image inspect "$1" >/dev/null 2>&1; }
 root_on_debian() { [ "$(id -u)" = 0 ] && grep -qx 'ID=debian' /etc/os-release 2>/dev/null; }
-
-apt_install() {
-  apt-get update -qq || say "some package lists could not be updated; trying with the rest"
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
-}
+apt_install() { "$(dirname "$0")/apt-install.sh" "$@"; }
 
 # Two checkouts may run the set-up at once.
 take_lock() {

@@ -15,7 +15,7 @@ const maxClaudeModels = 100
 var (
 	// exactVersion is no range or tag, since an install is never repeated. It also names a directory.
 	exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+([-+][0-9A-Za-z.-]{1,64})?$`)
-	modelName    = regexp.MustCompile(`^[^\s,\pC]{1,200}$`)
+	modelName    = regexp.MustCompile(`^[^\s,\pC]+$`)
 )
 
 // Defaults are the settings of a user who has changed none.
@@ -34,7 +34,7 @@ func checkAgents(settings schema.Settings) error {
 		}
 	}
 	for i, name := range settings.ClaudeModels {
-		if i == maxClaudeModels || !modelName.MatchString(name) {
+		if i == maxClaudeModels || len(name) > 200 || !modelName.MatchString(name) {
 			return fmt.Errorf(`"claudeModels" must be at most %d names, each without spaces or commas`, maxClaudeModels)
 		}
 	}

@@ -1,4 +1,4 @@
-// Builds the .vsix for this system. Usage: node scripts/package.mjs OUTPUT PROGRAM...
+// Builds the .vsix for this system, or for VSIX_TARGET. Usage: node scripts/package.mjs OUTPUT PROGRAM...
 import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { createVSIX } from "@vscode/vsce";
@@ -27,6 +27,6 @@ const licences = await Promise.all([...packages].sort().map(async (folder) => {
 await writeFile("dist/licenses.txt", licences.join("\n\n"));
 
 await createVSIX({
-  cwd: root, packagePath: output, target: `${process.platform}-${process.arch}`,
+  cwd: root, packagePath: output, target: process.env.VSIX_TARGET ?? `${process.platform}-${process.arch}`,
   dependencies: false, allowMissingRepository: true, skipLicense: true,
 });

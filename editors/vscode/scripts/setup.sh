@@ -53,9 +53,7 @@ find_chromium() {
   if command -v chromium || command -v chromium-browser || command -v google-chrome; then return; fi
   root_on_debian || fail "the tests need Chromium or Chrome. Install one, and put it on PATH or name it in BERTH_CHROMIUM."
   say "installing Debian's chromium"
-  apt-get update -qq >&2 || say "some package lists could not be updated; trying with the rest"
-  DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends \
-    chromium fonts-dejavu-core >/dev/null
+  ../../sandbox/sandboxtest/apt-install.sh chromium fonts-dejavu-core
   command -v chromium
 }
 
