@@ -91,6 +91,9 @@ func (k *keyboard) prepare(ctx context.Context, chords ...[]xproto.Keysym) {
 			xproto.ChangeKeyboardMapping(k.x, byte(len(levels)/2), span.first, 2, levels)
 		}
 	}
+	// A key that arrives together with the news of the change may be read with the old map.
+	k.catchUp(ctx)
+	_ = pause(ctx, lookEvery)
 }
 
 // hold presses keys in order.
