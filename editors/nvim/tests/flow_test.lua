@@ -103,16 +103,7 @@ step("a killed server fails what was pending, and the chat goes on without gap o
   local pid = e:get("require('berth.server').pid()")
   vim.uv.kill(pid, "sigkill")
   e:hears("no answer came, because the server ended (signal 9)")
-  local box = vim
-    .iter(w:call("form/get", { form = "session", sessionId = id }).groups)
-    :map(function(group)
-      return group.fields
-    end)
-    :flatten()
-    :find(function(field)
-      return field.key == "box"
-    end)
-  w:run({ "docker", "exec", "berth-" .. box.value, "touch", "/tmp/go" })
+  w:run({ "docker", "exec", w:container(id), "touch", "/tmp/go" })
   e:sees("✓ until", "· docker-linux · idle")
   local said = {}
   for number in e:text("/chat"):gsub("┃[^\n]*", ""):gmatch("word(%d+)") do

@@ -37,4 +37,4 @@ for _, path in ipairs(vim.fn.glob(here .. "/*_test.lua", true, true)) do
   end
 end
 say("Neovim %s: %d passed, %d failed", tostring(vim.version()), passed, failed)
-os.exit((failed > 0 or passed == 0) and 1 or 0, true)
+vim.cmd.cquit({ count = (failed > 0 or passed == 0) and 1 or 0 })

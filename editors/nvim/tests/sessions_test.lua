@@ -122,7 +122,8 @@ step("the list shows repositories and their work, and adds and removes them", fu
     :sees("only copy of this work", "lib: ")
     :choose("Lose it")
     :hears("lib is removed")
-  equal(#e:session().repositories, 3)
+  e:keys("gga"):choose("type its path"):reply("Folder", "~"):reply("Name in", ""):choose("Copy"):hears("home is at")
+  equal(#e:session().repositories, 4)
 end)
 
 step("a stopped session is resumed on request", function()

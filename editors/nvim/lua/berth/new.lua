@@ -24,6 +24,7 @@ local window = require("berth.ui.window")
 ---@field author? berth.GitAuthor Set only if it was edited.
 ---@field advanced berth.Form
 ---@field expanded? boolean
+---@field unanswered? string The id of a create whose server died. Using it again cannot make a second session.
 ---@field prompt string
 ---@field context berth.Attachment[]
 
@@ -60,7 +61,7 @@ local function create(draft)
       settings[field.key] = field.value ~= field.default and field.value or nil
     end
   end
-  local id = ("%02x"):rep(4):format(assert(vim.uv.random(4)):byte(1, 4))
+  local id = draft.unanswered or ("%02x"):rep(4):format(assert(vim.uv.random(4)):byte(1, 4))
   awaited[id] = true
   ---@type berth.CreateParams
   local params = {
@@ -77,9 +78,11 @@ local function create(draft)
   }
   local session, failure = server.try("session/create", params)
   if failure then
-    awaited[id] = nil
+    awaited[id], draft.unanswered = nil, not failure.data and id or nil
     M.show(draft)
     error(failure)
+  elseif awaited[id] then
+    sessions.load()
   end
   for _, repository in ipairs(session.repositories) do
     if repository.state == "failed" then

@@ -72,6 +72,16 @@ function World:call(method, params)
   return vim.json.decode(self:berth("call", method, params and vim.json.encode(params) or "{}"))
 end
 
+function World:container(id)
+  for _, group in ipairs(self:call("form/get", { form = "session", sessionId = id }).groups) do
+    for _, field in ipairs(group.fields) do
+      if field.key == "box" then
+        return "berth-" .. field.value
+      end
+    end
+  end
+end
+
 function World:repo(name, files)
   for path, content in pairs(files) do
     self:write(name .. "/" .. path, content)

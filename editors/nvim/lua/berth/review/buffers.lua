@@ -5,6 +5,9 @@ local task = require("berth.task")
 
 local M = {}
 
+local NEXT = "[\128-\191]"
+local SEQUENCES = { "[\194-\223]" .. NEXT, "[\224-\239]" .. NEXT:rep(2), "[\240-\244]" .. NEXT:rep(3) }
+
 ---@param path string
 ---@return string
 local function real(path)
@@ -43,7 +46,14 @@ end
 ---@return boolean
 local function is_utf8(buf)
   local encoding = vim.bo[buf].fileencoding
-  return (encoding == "" or encoding == "utf-8") and not vim.bo[buf].binary
+  if encoding ~= "" and encoding ~= "utf-8" or vim.bo[buf].binary then
+    return false
+  end
+  local rest = content.of(buf)
+  for _, sequence in ipairs(SEQUENCES) do
+    rest = rest:gsub(sequence, " ")
+  end
+  return not rest:find("[\128-\255]")
 end
 
 ---@param session berth.Session

@@ -76,13 +76,23 @@ local function check_greeting(program, result, failure)
   end
 end
 
-local function start()
+local start
+
+local function start_later()
+  if M.lost then
+    retry:start(delay, 0, vim.schedule_wrap(start))
+    delay = math.min(delay * 2, LONGEST_DELAY_MS)
+  end
+end
+
+function start()
   retry:stop()
   if connection then
     return
   end
   local program, problem = M.program()
   if not program then
+    start_later()
     return release({ message = assert(problem) })
   end
   local began = vim.uv.now()
@@ -101,13 +111,11 @@ local function start()
       end
       connection, M.info = nil, nil
       signal.emit("disconnected")
-      if M.lost then
-        retry:start(delay, 0, vim.schedule_wrap(start))
-        delay = math.min(delay * 2, LONGEST_DELAY_MS)
-      end
+      start_later()
     end,
   })
   if not spawned then
+    start_later()
     return release({ message = ("%s cannot be run: %s\n%s"):format(program, own, HOW_TO_INSTALL) })
   end
   connection = own

@@ -77,13 +77,16 @@ function M.list_attachments(buf, labels)
   end
 end
 
+-- A composer goes with the window above it.
 -- A window that opens or closes along the bottom of the screen trades its lines with the composer, 'winfixheight' or not.
 vim.api.nvim_create_autocmd({ "WinNew", "WinClosed" }, {
   group = vim.api.nvim_create_augroup("berth.composer", {}),
   callback = vim.schedule_wrap(function()
     local win, above = window.with_role("composer"), window.with_role("side")
     local layout = vim.fn.winlayout()
-    if win and above and not vim.deep_equal(layout, vim.w[win].berth_layout) then
+    if win and not above then
+      pcall(vim.api.nvim_win_hide, win)
+    elseif win and above and not vim.deep_equal(layout, vim.w[win].berth_layout) then
       vim.w[win].berth_layout = layout
       vim.fn.win_move_statusline(above, vim.api.nvim_win_get_height(win) - HEIGHT)
     end
