@@ -14,6 +14,11 @@ end
 create("talk", "scripted")
 local e = w:editor("app", "notes.txt")
 
+-- Long lines are broken anywhere.
+local function said()
+  return (e:text("talk/chat"):gsub("\n", ""))
+end
+
 step("with no session selected, a command asks", function()
   e:command("Berth chat"):choose("talk · idle · scripted · docker-linux"):inside("talk/chat")
   e:sees("→ talk · scripted · docker-linux")
@@ -66,7 +71,11 @@ end)
 step("commands and files complete in the composer", function()
   e:command("Berth prompt"):inside("talk/prompt"):type("/re"):sees("focus – Review the changes"):keys("<Tab>")
   e:type(" @mai"):sees("@app/src/main.go"):keys("<Tab>"):until_lua("vim.fn.getline(1) == '/review @app/src/main.go'")
-  e:keys("<C-s>"):sees("┃ /review @app/src/main.go", "· docker-linux · idle"):keys("<Esc>")
+  e:keys("<C-s>"):keys("<Esc>")
+  check.eventually("the agent has answered", function()
+    return said():find('"/review @app/src/main.go"', 1, true) ~= nil
+  end)
+  e:sees("· docker-linux · idle")
   equal(e:text("talk/prompt"), "")
 end)
 
@@ -76,11 +85,11 @@ step("a selection, a file, diagnostics and an image go with a prompt", function(
   e:command("Berth attach diagnostics"):command("Berth attach image ../shot.png"):command("Berth attach")
   e:command("xmap <F2> <Plug>(berth-attach)"):keys("2GVj<F2>")
   e:sees("+ diagnostics of notes.txt  + shot.png  + notes.txt  + notes.txt:2-3")
-  e:turn("Explain"):sees("┃ + app/notes.txt:2-3")
+  e:turn("Explain")
   check.eventually("the agent has heard them", function()
-    return e:text("talk/chat"):find("image/png", 1, true) ~= nil
+    return said():find("image/png", 1, true) ~= nil
   end)
-  contains(e:text("talk/chat"), "2:1: error: misspelt", "two\\nthree")
+  contains(said(), "┃ + app/notes.txt:2-3", "2:1: error: misspelt", "two\\nthree")
 end)
 
 step("a refused prompt goes back to the composer", function()

@@ -19,7 +19,8 @@ end
 
 step("the desktop opens in a browser", function()
   e:command("Berth desktop")
-  check.contains(w:run({ "curl", "-sSf", "--noproxy", "*", opened() }), "Take control")
+  check.contains(w:run({ "curl", "-sSf", "--noproxy", "*", opened() }), "<title>Berth desktop")
+  e:no_longer_sees("(:Berth abort)")
 end)
 
 step("a screenshot opens in the system's viewer, and is saved on request", function()

@@ -87,6 +87,12 @@ end)
 
 step("control characters never reach the screen", function()
   equal(text.clean("\27[1;31mred\27[0m\r\n10%\r100%\n\27]8;;link\7a\0\194\155"), "red\n100%\na")
+  for _, long in ipairs({ ("é"):rep(1501), ("word "):rep(700), " " .. ("x"):rep(2500) }) do
+    equal(
+      { table.concat(text.lines(long)), #text.lines(long) > 2, vim.fn.strchars(table.concat(text.lines(long), "\n")) },
+      { long, true, vim.fn.strchars(long) + #text.lines(long) - 1 }
+    )
+  end
   equal(text.statusline("a\n%{b}\27"), "a^J%%{b}^[")
   equal(text.age(os.date("!%Y-%m-%dT%H:%M:%S.5-02:00", os.time() - 5 * 3600 - 60)), "3h")
 end)

@@ -1,8 +1,8 @@
 --- Text from the box passes through here before it is shown.
 local M = {}
 
---- Drawing a wrapped line takes time that grows with the square of its length, so a longer one is broken.
-local LONGEST_LINE = 4000
+--- A longer line is broken. A window skips one that is taller than itself, and is slow to draw it.
+local LONGEST_LINE = 1000
 
 --- Makes one line in which every character is visible, for names and titles.
 ---@param value string
@@ -36,7 +36,8 @@ function M.lines(value)
   for line in vim.gsplit(M.clean(value), "\n", { plain = true }) do
     local from = 1
     while #line - from >= LONGEST_LINE do
-      local to = line:find("[^\128-\191]", from + LONGEST_LINE) or #line + 1
+      local word = line:sub(from, from + LONGEST_LINE):match("^.* ()")
+      local to = word and from + word - 1 or line:find("[^\128-\191]", from + LONGEST_LINE) or #line + 1
       lines[#lines + 1], from = line:sub(from, to - 1), to
     end
     lines[#lines + 1] = line:sub(from)
