@@ -180,19 +180,6 @@ func (k *Keeper) EndTurn(ctx context.Context, turnID string) (schema.ChangedFile
 	return k.summarize(turnID, k.log.filesBetween(end.Began, len(k.log.records)-1)), nil
 }
 
-// TurnChangedFiles reports whether the running turn has changed a file so far, for a decision that is due before its end.
-func (k *Keeper) TurnChangedFiles(ctx context.Context) (bool, error) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.began < 0 {
-		return false, nil
-	}
-	if err := k.take(ctx, record{}, nil); err != nil {
-		return false, err
-	}
-	return len(reviewable(k.log.filesBetween(k.began, len(k.log.records)-1))) > 0, nil
-}
-
 // Knows reports whether a turn has ended in a checkpoint.
 func (k *Keeper) Knows(turnID string) bool {
 	k.mu.Lock()

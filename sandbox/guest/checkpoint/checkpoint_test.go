@@ -94,11 +94,8 @@ func (b *box) turn(script string) (id string, changed []string) {
 	b.Disturb()
 	b.must(b.BeginTurn(context.Background()))
 	b.sh(script)
-	early, err := b.TurnChangedFiles(context.Background())
-	b.must(err)
 	summary, err := b.EndTurn(context.Background(), id)
 	b.must(err)
-	b.equal(early, summary.Total > 0)
 	for _, file := range summary.Files {
 		changed = append(changed, fmt.Sprintf("%s %s:%s", file.Action, file.Repository, file.Path))
 	}
