@@ -1,10 +1,17 @@
 import * as vscode from "vscode";
+import { agentCommands } from "./access/agents";
+import { connectorCommands } from "./access/connectors";
+import { mcpCommands } from "./access/mcp";
+import { ModelCalls } from "./access/modelCalls";
+import { Network } from "./access/network";
 import { chatCommands } from "./chat/commands";
 import { ChatView } from "./chat/view";
 import { FileTree } from "./files/tree";
-import { connectCommands } from "./forms/connect";
 import { NewSessionPanel } from "./forms/newSession";
 import { settingsCommands } from "./forms/settings";
+import { timelineCommands } from "./history/commands";
+import { HistoryDiffs } from "./history/diffs";
+import { Snapshots } from "./history/snapshots";
 import { reviewCommands } from "./review/commands";
 import { Comments } from "./review/comments";
 import { ReviewDocuments } from "./review/documents";
@@ -19,6 +26,9 @@ import { Notices } from "./sessions/notices";
 import { Sessions } from "./sessions/sessions";
 import { StatusItem } from "./sessions/status";
 import { SessionTree } from "./sessions/tree";
+import { ShellMonitor } from "./shells/monitor";
+import { Ports } from "./shells/ports";
+import { terminalCommands } from "./shells/terminal";
 import { registerCommands } from "./ui";
 
 export function activate({ extension, extensionUri, subscriptions, workspaceState }: vscode.ExtensionContext): void {
@@ -41,7 +51,17 @@ export function activate({ extension, extensionUri, subscriptions, workspaceStat
     ...sessionCommands(sessions),
     ...chatCommands(sessions, chat, newSession),
     ...settingsCommands(host, sessions),
-    ...connectCommands(server),
+    ...agentCommands(server),
+    ...connectorCommands(sessions),
+    ...mcpCommands(server),
+    ...own(new Network(sessions)).commands,
+    ...own(new ModelCalls(sessions)).commands,
+    ...own(new ShellMonitor(sessions)).commands,
+    ...terminalCommands(sessions),
+    ...own(new Ports(sessions)).commands,
+    ...timelineCommands(sessions),
+    ...own(new HistoryDiffs(sessions)).commands,
+    ...own(new Snapshots(sessions)).commands,
     ...own(new FileTree(sessions)).commands,
     ...reviewCommands(reviews, own(new ReviewDocuments(reviews)), own(new Merges(reviews))),
     ...historyCommands(reviews),

@@ -30,11 +30,22 @@ export function count(n: number, one: string, many = `${one}s`): string {
 }
 
 /** A list for a dialog, which has room for only so many lines. */
-export function listed(lines: string[], limit = 12): string {
-  const shown = lines.slice(0, limit).map((line) => `• ${oneLine(line)}`);
+export function listed(lines: string[], limit = 12, width?: number): string {
+  const shown = lines.slice(0, limit).map((line) => `• ${oneLine(line, width)}`);
   return [...shown, ...(lines.length > limit ? [`and ${lines.length - limit} more`] : [])].join("\n");
 }
 
 export function joined(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");
+}
+
+export function size(bytes: number): string {
+  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), 4);
+  const value = bytes / 1024 ** power;
+  return `${value.toFixed(power > 0 && value < 10 ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 60) return `${Number(seconds.toFixed(seconds < 10 ? 1 : 0))} s`;
+  return seconds < 3600 ? `${Math.floor(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }

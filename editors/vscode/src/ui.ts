@@ -80,8 +80,8 @@ export async function browseFolder(title: string): Promise<string> {
   return chosen?.[0]?.fsPath ?? cancelled();
 }
 
-export function setContext(key: string, value: unknown): void {
-  void vscode.commands.executeCommand("setContext", `berth.${key}`, value);
+export function setContext(key: string, value: unknown): Thenable<unknown> {
+  return vscode.commands.executeCommand("setContext", `berth.${key}`, value);
 }
 
 /** Handlers by the command's name after `berth.`. Arguments come from menus and links; the palette gives none. */

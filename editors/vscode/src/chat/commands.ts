@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { cancelled, Failure } from "../failure";
 import { boxPath, boxScheme } from "../files/uri";
 import type { NewSessionPanel } from "../forms/newSession";
-import type { Attachment, Session } from "../protocol";
+import type { AnswerParams, Attachment, Session } from "../protocol";
 import { titleOf } from "../sessions/describe";
 import type { SessionRef, Sessions } from "../sessions/sessions";
 import { ask, type Commands, pick } from "../ui";
@@ -26,6 +26,12 @@ export function chatCommands(sessions: Sessions, chat: ChatView, newSession: New
       const session = await sessions.resolve();
       const prompt = await ask(`A prompt for ${titleOf(session)}, in ${session.environment}`);
       await sessions.server.call("turn/start", { sessionId: session.id, prompt });
+    },
+    async answerQuestion(answer?: AnswerParams) {
+      if (answer) return sessions.server.call("question/answer", answer);
+      const session = await sessions.resolve();
+      if (session.questions.length === 0) throw new Failure(`“${titleOf(session)}” has no open question`);
+      return chat.open(session.id);
     },
     attachSelection: () => attach(...selections()),
     attachFile: async (uri?: unknown) => attach(await file(uri instanceof vscode.Uri ? uri : activeEditor().document.uri)),

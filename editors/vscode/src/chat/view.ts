@@ -22,8 +22,11 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
 
   resolveWebviewView(view: vscode.WebviewView): void {
     const page = new Page(this.host, view.webview, "chat", {
-      methods: ["session/events", "session/commands", "turn/start", "turn/cancel", "question/answer", "file/search"],
-      commands: ["newSession", "selectSession", "resumeSession", "review", "attach", "connectAgent", "restartServer"],
+      methods: ["session/events", "session/commands", "turn/start", "turn/cancel", "question/answer", "file/search", "file/read"],
+      commands: [
+        "newSession", "selectSession", "resumeSession", "rebuildSession", "review", "attach", "connectAgent", "restartServer",
+        "showTurnChanges", "rewind", "undoRewind", "openPort",
+      ],
       actions: { openLink: ({ sessionId, target }) => openLink(this.host.server, sessionId, target) },
     });
     this.view = view;

@@ -12,7 +12,7 @@ export function settingsCommands(host: PageHost, sessions: Sessions): Commands {
   function open(title: string, form: FormParams): void {
     const shown = panels.get(form.sessionId);
     if (shown) return shown.reveal();
-    const { panel, page } = openPanel(host, "form", title, { methods: ["form/get", "form/save"] });
+    const { panel, page } = openPanel(host, "form", title, { methods: ["form/get", "form/save"], commands: ["connectAgent", "addConnector", "addMcpServer", "importMcpServers"] });
     panels.set(form.sessionId, panel);
     const draw = () => page.push("form", form);
     const deleted = host.server.on("session/didDelete", ({ sessionId }) => {

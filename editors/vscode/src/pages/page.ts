@@ -40,7 +40,7 @@ export class Page extends Owner {
     webview.options = { enableScripts: true, localResourceRoots: [assets] };
     webview.html = `<!DOCTYPE html>
       <html lang="en"><head><meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${own}; style-src ${own}; font-src ${own}; img-src data:; media-src blob:">
+      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src ${own}; style-src ${own}; font-src ${own}; img-src blob:; media-src blob:">
       <meta name="viewport" content="width=device-width, initial-scale=1">
       <link rel="stylesheet" href="${asset("main.css")}"></head>
       <body data-page="${name}"><script src="${asset("main.js")}"></script></body></html>`;

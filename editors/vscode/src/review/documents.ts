@@ -9,6 +9,17 @@ import type { Reviews } from "./reviews";
 /** The multi-file diff fetches every file, so a larger plan is read from the source-control list. */
 const maxFilesInDiff = 500;
 
+export const notComparedByLine = "Binary or very large, so it is not compared by line.";
+
+/** Opens changes in the multi-file diff. `sides` gives each one's documents before and after. */
+export async function openChanges(title: string, changes: Change[], sides: (change: Change) => [vscode.Uri, vscode.Uri]): Promise<void> {
+  const shown = changes.slice(0, maxFilesInDiff).map((change) => {
+    const [before, after] = sides(change);
+    return [after, change.action === "add" && !change.conflict ? undefined : before, change.action === "delete" ? undefined : after];
+  });
+  await vscode.commands.executeCommand("vscode.changes", shown.length < changes.length ? `${title}, first ${shown.length}` : title, shown);
+}
+
 /** Text as an editor must get it for its line numbers to be the server's, for which only a line feed ends a line. */
 export function displayed(text: string): string {
   return withoutBom(text).replace(/\r(?!\n)/g, "␍");
@@ -34,7 +45,7 @@ export class ReviewDocuments extends Owner implements vscode.TextDocumentContent
   async provideTextDocumentContent(uri: vscode.Uri): Promise<string> {
     const [review, change, side] = [this.reviews.current, this.reviews.changeAt(uri), addressOf(uri)?.side];
     if (!review || !change || !side) return "";
-    const note = change.blocked ? `Blocked: ${change.blocked}` : change.binary && "Binary or very large, so it is not compared by line.";
+    const note = change.blocked ? `Blocked: ${change.blocked}` : change.binary && notComparedByLine;
     if (note) return side === (change.action === "delete" ? "before" : "after") ? `${note}\n` : "";
     return displayed((await review.diff(change))[review.version(change, side)] ?? "");
   }
@@ -54,12 +65,7 @@ export class ReviewDocuments extends Owner implements vscode.TextDocumentContent
     if (changes.length === 0) return;
     await vscode.window.tabGroups.close(this.overviewTabs(), true);
     this.overview = { title, files: filesOf(review) };
-    const shown = changes.slice(0, maxFilesInDiff).map((change) => [
-      review.uri(change, "after"),
-      change.action === "add" && !change.conflict ? undefined : review.uri(change, "before"),
-      change.action === "delete" ? undefined : review.uri(change, "after"),
-    ]);
-    await vscode.commands.executeCommand("vscode.changes", shown.length < changes.length ? `${title}, first ${shown.length}` : title, shown);
+    await openChanges(title, changes, (change) => [review.uri(change, "before"), review.uri(change, "after")]);
   }
 
   /** The stable API does not describe a multi-file diff's tab, so it is known by its title. */

@@ -53,16 +53,18 @@ export class Server extends Owner {
   }
 
   /** Sends a request. Slow ones show progress, with `title` or else the server's own, and can be cancelled there. */
-  async call<M extends Method>(method: M, params: Params<M>, title?: string): Promise<Result<M>> {
+  async call<M extends Method>(method: M, params: Params<M>, title?: string, token?: vscode.CancellationToken): Promise<Result<M>> {
     const connection = await (this.ready ?? this.start());
     const [workDoneToken, cancellation] = [`vscode-${this.nextToken++}`, new CancellationTokenSource()];
     const progress = new RequestProgress(title, () => cancellation.cancel());
     this.progress.set(workDoneToken, progress);
+    const listener = token?.onCancellationRequested(() => cancellation.cancel());
     try {
       return await connection.sendRequest<Result<M>>(method, { ...params, workDoneToken }, cancellation.token);
     } catch (error) {
       throw Object.assign(asFailure(method, error), { sessionId: (params as { sessionId?: string }).sessionId });
     } finally {
+      listener?.dispose();
       progress.end();
       this.progress.delete(workDoneToken);
     }

@@ -15,9 +15,13 @@ export function statusIcon(session: Session): string {
   return session.waiting ? "question" : (icons[session.status] ?? "vm");
 }
 
+export function isolationOf(session: Session): string | false {
+  return session.network === "direct" && "less isolated";
+}
+
 export function summaryOf(session: Session): string {
   const origins = new Set(session.repositories.map((repository) => (repository.folder ? "copied" : "cloned")));
-  return joined(statusOf(session), session.agent, session.environment, [...origins].join(" and "));
+  return joined(statusOf(session), isolationOf(session), session.agent, session.environment, [...origins].join(" and "));
 }
 
 export function isUp(session: Session): boolean {

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Session } from "../protocol";
+import type { Question, Session } from "../protocol";
 import { oneLine } from "../text";
 import { type Buttons, Owner, tell } from "../ui";
 import { titleOf } from "./describe";
@@ -16,7 +16,7 @@ export class Notices extends Owner {
       // Without an outcome there is nothing to say: the session is gone, or the server is.
       if (ended) this.turnEnded(session, ended).catch(() => undefined);
       for (const question of session.questions.filter(({ id }) => !before.questions.some((known) => known.id === id))) {
-        tell("warning", `${titleOf(session)} asks: ${oneLine(question.title)}`, { Answer: ["berth.openChat", { sessionId: session.id }] });
+        tell("warning", `${titleOf(session)} asks: ${oneLine(question.title)}`, answerButtons(session.id, question));
       }
     }));
   }
@@ -36,6 +36,12 @@ export class Notices extends Owner {
       tell("warning", `${titleOf(session)} stopped: ${oneLine(text ?? stopReason)}`, buttons);
     }
   }
+}
+
+/** A refused connection can be allowed from the notification. The agent's own questions need their context, in the chat. */
+function answerButtons(sessionId: string, { id: questionId, optional, fields: [field, ...more] }: Question): Buttons {
+  if (!optional || !field?.options || more.length > 0) return { Answer: ["berth.openChat", { sessionId }] };
+  return Object.fromEntries(field.options.map(({ name, value }) => [name, ["berth.answerQuestion", { sessionId, questionId, values: { [field.id]: [value] } }]]));
 }
 
 function openTurns({ turnId, queue }: Session): string[] {

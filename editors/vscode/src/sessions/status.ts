@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
-import { label, plain } from "../text";
+import { joined, label, plain } from "../text";
 import { Owner } from "../ui";
-import { statusIcon, summaryOf, titleOf } from "./describe";
+import { isolationOf, statusIcon, summaryOf, titleOf } from "./describe";
 import type { Sessions } from "./sessions";
 
 /** Says which session and environment prompts go to. */
@@ -25,7 +25,7 @@ export class StatusItem extends Owner {
       item.text = "$(debug-disconnect) Berth: no server";
       item.tooltip = plain(problem);
     } else if (selected) {
-      item.text = `$(${statusIcon(selected)}) ${label(titleOf(selected), 30)} · ${label(selected.environment)}`;
+      item.text = `$(${statusIcon(selected)}) ${label(titleOf(selected), 30)} · ${label(joined(selected.environment, isolationOf(selected)))}`;
       item.tooltip = plain(`Berth: prompts go to ${titleOf(selected)}\n${summaryOf(selected)}`);
     } else {
       item.text = "$(vm) Berth";

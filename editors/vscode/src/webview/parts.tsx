@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { plain } from "../text";
+import { oneLine, plain } from "../text";
 
 export function Icon({ name }: { name: string }): VNode {
   const [icon, spins] = name.split("~");
@@ -9,6 +9,10 @@ export function Icon({ name }: { name: string }): VNode {
 
 export function IconButton({ icon, label, onClick }: { icon: string; label: string; onClick: () => void }): VNode {
   return <button type="button" class="icon" title={label} aria-label={label} onClick={onClick}><Icon name={icon} /></button>;
+}
+
+export function PathLink({ path }: { path: string }): VNode {
+  return <a role="link" tabIndex={0} data-target={path}>{oneLine(path)}</a>;
 }
 
 export function Problem({ text, children }: { text?: string; children?: ComponentChildren }): VNode | null {

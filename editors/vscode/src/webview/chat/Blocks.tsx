@@ -4,8 +4,10 @@ import { useMemo } from "preact/hooks";
 import type { Session, StepStatus, ToolCall, ToolEdit } from "../../protocol";
 import { oneLine, plain } from "../../text";
 import { command } from "../bridge";
-import { Fold, Icon, Problem } from "../parts";
+import { Fold, Icon, PathLink, Problem } from "../parts";
+import { Changes } from "./History";
 import { renderMarkdown, withPaths } from "./markdown";
+import { MediaView } from "./Media";
 import type { Block } from "./transcript";
 
 export const statusIcons: Record<StepStatus, string> = { pending: "circle-large", running: "loading~spin", completed: "check", failed: "error" };
@@ -19,13 +21,11 @@ function Output({ text, session }: { text: string; session: Session }): VNode {
   return <pre class="output" dangerouslySetInnerHTML={{ __html: withPaths(plain(text), session.workspaceRoot) }} />;
 }
 
-export function PathLink({ path }: { path: string }): VNode {
-  return <a role="link" tabIndex={0} data-target={path}>{oneLine(path)}</a>;
-}
-
 /** Draws a block again only when it has changed. */
-export function BlockView({ block, session }: { block: Block; session: Session }): VNode {
-  return useMemo(() => <div class={`block ${block.kind}`} data-seq={block.seq}>{draw(block, session)}</div>, [block, session.workspaceRoot]);
+export function BlockView({ block, session, abandoned }: { block: Block; session: Session; abandoned: boolean }): VNode {
+  return useMemo(
+    () => <div class={`block ${block.kind}${abandoned ? " abandoned" : ""}`} data-seq={block.seq}>{draw(block, session)}</div>,
+    [block, abandoned, session.workspaceRoot, block.rewind && session.canUndoRewind]);
 }
 
 function draw(block: Block, session: Session): VNode | null {
@@ -43,7 +43,23 @@ function draw(block: Block, session: Session): VNode | null {
     case "answer":
       return <Notice icon="comment-discussion" text={answerOf(block)} />;
     case "turnEnd":
-      return <TurnEnd block={block} session={session} />;
+      return (
+        <>
+          <TurnEnd block={block} session={session} />
+          <button class="link rewind-here" onClick={() => command("rewind", { sessionId: session.id, turnId: block.turnId })}><Icon name="discard" />Rewind to here</button>
+        </>
+      );
+    case "changes":
+      return block.changes ? <Changes changes={block.changes} sessionId={session.id} /> : null;
+    case "rewind":
+      return (
+        <div class="standing">
+          <Notice icon="discard" text={text} />
+          {session.canUndoRewind && <button class="link undo" onClick={() => command("undoRewind", { sessionId: session.id })}>Undo</button>}
+        </div>
+      );
+    case "media":
+      return block.media ? <MediaView media={block.media} caption={block.text} sessionId={session.id} /> : null;
     default:
       // Also a kind from a later server, whose text is better than nothing.
       return text ? <Notice icon="info" text={text} /> : null;

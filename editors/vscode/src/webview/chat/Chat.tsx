@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import type { Pushes } from "../../pages/messages";
 import type { PlanStep, Session, Usage } from "../../protocol";
-import { stateOf, statusIcon, statusOf, titleOf } from "../../sessions/describe";
+import { isolationOf, stateOf, statusIcon, statusOf, titleOf } from "../../sessions/describe";
 import { joined, oneLine, plain } from "../../text";
 import { call, command, usePush, useWork } from "../bridge";
 import { Fold, Icon, IconButton, Problem } from "../parts";
@@ -71,7 +71,7 @@ function Conversation({ session, transcript, draft, edit }: { session: Session; 
         <button class="link" title="Select another session" onClick={() => command("selectSession")}>
           <Icon name={statusIcon(session)} /><strong class="line">{titleOf(session)}</strong><Icon name="chevron-down" />
         </button>
-        <span class="muted line">{joined(statusOf(session), session.agent, session.model, session.environment)}</span>
+        <span class="muted line">{joined(statusOf(session), isolationOf(session), session.agent, session.model, session.environment)}</span>
       </header>
       {transcript ? (
         <Log transcript={transcript} session={session}>
@@ -90,6 +90,7 @@ function Conversation({ session, transcript, draft, edit }: { session: Session; 
             <IconButton icon="close" label="Remove from the queue" onClick={() => run(() => call("turn/cancel", { sessionId, turnId }))} />
           </div>
         ))}
+        <ListeningPorts session={session} />
         <Standing session={session} />
         <Problem text={error} />
         <PromptBox draft={draft} edit={edit} sessionId={sessionId} send={send} placeholder={`${running ? "Queue a prompt for" : "Prompt"} ${session.agent} in ${session.environment}`}>
@@ -108,11 +109,23 @@ function Conversation({ session, transcript, draft, edit }: { session: Session; 
 /** What the session needs from the user next, if anything. */
 function Standing({ session }: { session: Session }): VNode | null {
   const button = (title: string, name: string) => <button onClick={() => command(name, { sessionId: session.id })}>{title}</button>;
-  if (session.status === "error") return <Problem text={session.error ?? "The session failed."}>{button("Resume", "resumeSession")}</Problem>;
-  if (session.status === "stopped") return <div class="standing"><span>The session is stopped.</span>{button("Resume", "resumeSession")}</div>;
+  const revive = <div class="buttons">{session.canRebuild && button("Rebuild", "rebuildSession")}{button("Resume", "resumeSession")}</div>;
+  if (session.status === "error") return <Problem text={session.error ?? "The session failed."}>{revive}</Problem>;
+  if (session.status === "stopped") return <div class="standing"><span>The session is stopped.</span>{revive}</div>;
   const changed = session.repositories.filter(({ unpulled }) => unpulled).map(({ name }) => name);
   if (session.status !== "idle" || changed.length === 0) return null;
   return <div class="standing"><span class="line">Changes in {oneLine(changed.join(", "))}</span>{button("Review", "review")}</div>;
+}
+
+function ListeningPorts({ session }: { session: Session }): VNode | null {
+  const ports = session.ports?.filter(({ listening }) => listening).slice(0, 8) ?? [];
+  if (ports.length === 0) return null;
+  return (
+    <div class="buttons">
+      <span class="muted">Listening on</span>
+      {ports.map(({ port }) => <button class="link" title="Forward it, and open it in the browser" onClick={() => command("openPort", { sessionId: session.id, port })}>{port}</button>)}
+    </div>
+  );
 }
 
 function Plan({ steps }: { steps: PlanStep[] }): VNode | null {

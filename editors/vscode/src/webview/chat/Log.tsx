@@ -25,6 +25,8 @@ export function Log({ transcript, session, children }: { transcript: Transcript;
     // The prompt box and the plan grow and shrink beneath the log.
     const observer = new ResizeObserver(() => following && (element.scrollTop = element.scrollHeight));
     observer.observe(element);
+    // So do the last blocks, as their pictures arrive.
+    for (const child of [...element.children].slice(-10)) observer.observe(child);
     return () => observer.disconnect();
   });
 
@@ -47,7 +49,9 @@ export function Log({ transcript, session, children }: { transcript: Transcript;
       <div class="log" ref={log} role="log" aria-label="Conversation" tabIndex={0} onScroll={(event) => onScroll(event.currentTarget)}>
         {transcript.firstSeq > 1 && <button class="link" disabled={busy} onClick={pageBack}>Show earlier messages</button>}
         <Problem text={error} />
-        {transcript.blocks.map((block) => <BlockView key={block.seq} block={block} session={session} />)}
+        {transcript.blocks.map((block) => (
+          <BlockView key={block.seq} block={block} session={session} abandoned={transcript.abandoned.has(block.turnId ?? block.changes?.turnId)} />
+        ))}
         {children}
       </div>
       {!following && <IconButton icon="arrow-down" label="Go to the end" onClick={() => setFollowing(true)} />}

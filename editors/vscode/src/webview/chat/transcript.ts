@@ -13,6 +13,8 @@ export class Transcript {
   blocks: Block[] = [];
   plan: PlanStep[] = [];
   usage: Usage = {};
+  /** The turns that a rewind took out of the conversation. A rewind comes after them, so the end of a transcript is enough to know. */
+  readonly abandoned = new Set<string | undefined>();
   private events: Event[] = [];
   private readonly toolBlocks = new Map<string, number>();
   private readonly questions = new Map<string, Question>();
@@ -43,12 +45,15 @@ export class Transcript {
     this.events = [];
     this.blocks = [];
     this.toolBlocks.clear();
+    this.abandoned.clear();
     this.append(events);
   }
 
   private fold(event: Event): void {
     const { blocks } = this;
     const last = blocks.at(-1);
+    for (const turnId of event.rewind?.abandoned ?? []) this.abandoned.add(turnId);
+    for (const turnId of event.rewind?.restored ?? []) this.abandoned.delete(turnId);
     if (event.kind === "plan") {
       this.plan = event.plan ?? [];
     } else if (event.kind === "usage") {

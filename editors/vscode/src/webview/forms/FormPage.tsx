@@ -7,6 +7,9 @@ import { call, usePush, useWork } from "../bridge";
 import { Icon, Problem } from "../parts";
 import { Groups } from "./Fields";
 
+/** What holds a secret is no field of a form, but a command. */
+const setUp = { connectAgent: "Connect Agent", addConnector: "Add Connector", addMcpServer: "Add MCP Server", importMcpServers: "Import MCP Servers" };
+
 /** The global settings, or a session's. Each change is saved at once. */
 export function FormPage(): VNode {
   const [shown, setShown] = useState<{ params: FormParams; form: Form }>();
@@ -15,7 +18,8 @@ export function FormPage(): VNode {
   const [refusals, setRefusals] = useState<Record<string, string | undefined>>({});
   const [savedKey, setSavedKey] = useState<string>();
   const { error, run } = useWork();
-  usePush("form", (params) => run(async () => setShown({ params, form: await call("form/get", params) })));
+  const load = async (params: FormParams) => setShown({ params, form: await call("form/get", params) });
+  usePush("form", (params) => run(() => load(params)));
   if (!shown) return <Problem text={error} />;
   const { params, form } = shown;
 
@@ -37,6 +41,11 @@ export function FormPage(): VNode {
       <p class="muted">
         {params.form === "session" ? "What this session got. Settings that can still change are saved at once." : "Changes are saved at once. New sessions start from these."}
       </p>
+      <div class="buttons">
+        {Object.entries(setUp).map(([name, title]) => (
+          <button class="secondary" onClick={() => run(() => call("command", { name }).then(() => load(params)))}>{title}</button>
+        ))}
+      </div>
       <Problem text={error} />
       <Groups
         form={form} values={values} onCommit={(field, value) => void save(field, value)}
