@@ -6,6 +6,7 @@ import { ModelCalls } from "./access/modelCalls";
 import { Network } from "./access/network";
 import { chatCommands } from "./chat/commands";
 import { ChatView } from "./chat/view";
+import { desktopCommands } from "./desktop/commands";
 import { FileTree } from "./files/tree";
 import { NewSessionPanel } from "./forms/newSession";
 import { settingsCommands } from "./forms/settings";
@@ -59,6 +60,7 @@ export function activate({ extension, extensionUri, subscriptions, workspaceStat
     ...own(new ShellMonitor(sessions)).commands,
     ...terminalCommands(sessions),
     ...own(new Ports(sessions)).commands,
+    ...desktopCommands(sessions),
     ...timelineCommands(sessions),
     ...own(new HistoryDiffs(sessions)).commands,
     ...own(new Snapshots(sessions)).commands,

@@ -21,6 +21,7 @@ const settings = {
   "window.autoDetectColorScheme": true,
   "chat.disableAIFeatures": true,
   "remote.autoForwardPorts": false,
+  "terminal.integrated.commandsToSkipShell": ["notifications.clearAll"],
   "comments.openView": "never",
   "git.enabled": false,
   "terminal.integrated.gpuAcceleration": "off",
@@ -45,9 +46,12 @@ export class Editor {
     assert(program && executablePath, "run these tests with `make test-vscode`");
     const { root, project } = this.world;
     // conda's launcher takes the first Node on the path, and needs the one installed beside it.
-    const env = { ...this.world.env, PATH: `${path.dirname(program)}:${process.env.PATH}`, EXTENSIONS_GALLERY: "{}" };
+    const PATH = `${path.dirname(program)}:${process.env.PATH}`;
+    // A local port is reached directly, as in desktop VS Code.
+    const env = { ...this.world.env, PATH, EXTENSIONS_GALLERY: "{}", VSCODE_PROXY_URI: "http://127.0.0.1:{{port}}/" };
     const common = ["--user-data-dir", `${root}/data`, "--extensions-dir", `${root}/extensions`, "--disable-telemetry", "--disable-update-check"];
     this.world.write("../data/User/settings.json", JSON.stringify(settings));
+    this.world.write("../data/User/keybindings.json", JSON.stringify([{ key: "f9", command: "notifications.clearAll" }]));
     execFileSync(program, [...common, "--install-extension", path.join(checkout, "bin/berth-test.vsix")], { env });
     const serve = ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-proxy", "--disable-workspace-trust"];
     this.process = spawn(program, [...common, ...serve], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
@@ -144,17 +148,22 @@ export class Editor {
   /** Waits for a notification, and clears them all, since they cover the chat. */
   async told(text) {
     await this.toast(text).waitFor();
-    await this.run("Notifications: Clear All Notifications");
+    await this.clearToasts();
   }
 
-  /** A row of a tree in the side bar. */
-  row(hasText) {
-    return this.page.locator(".sidebar .monaco-list-row", { hasText }).first();
+  /** By a key of the test's own, which is quicker than the palette. */
+  async clearToasts() {
+    await this.page.keyboard.press("F9");
   }
 
-  async rowAction(text, name) {
-    await this.row(text).hover();
-    await this.row(text).getByRole("button", { name }).click();
+  /** A row of a tree. */
+  row(hasText, within = ".sidebar") {
+    return this.page.locator(`${within} .monaco-list-row:visible`, { hasText }).first();
+  }
+
+  async rowAction(text, name, within) {
+    await this.row(text, within).hover();
+    await this.row(text, within).getByRole("button", { name }).click();
   }
 
   /** A line in a text editor. The editor draws spaces as U+00A0, which the match treats as spaces. */
@@ -190,6 +199,7 @@ export class Editor {
   async tidy() {
     await this.page.keyboard.press("Escape");
     await this.run("View: Close All Editors");
-    await this.run("Notifications: Clear All Notifications");
+    if (await this.page.locator(".part.panel").isVisible()) await this.run("View: Toggle Panel Visibility");
+    await this.clearToasts();
   }
 }

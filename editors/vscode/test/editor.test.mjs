@@ -31,7 +31,7 @@ test("VS Code", async (t) => {
         await editor.page.screenshot({ path: path.join(checkout, "bin", `vscode-failure-${name}.png`) });
         throw error;
       }));
-      await editor.tidy();
+      await Promise.all([editor.tidy(), world.deleteSessions()]);
       await (await import(`./scenarios/${name}.mjs`)).default({ world, editor, step });
     });
   }

@@ -51,8 +51,12 @@ export class World {
     await this.call("settings/update", { settings: { agents: { scripted: { command: ["python3", "-c", agent] } } } });
   }
 
+  async deleteSessions() {
+    await Promise.all((await this.sessions()).map(({ id }) => this.call("session/delete", { sessionId: id, force: true })));
+  }
+
   async close() {
-    for (const { id } of await this.sessions()) await this.call("session/delete", { sessionId: id, force: true });
+    await this.deleteSessions();
     this.server.stdin.end();
     await once(this.server, "exit");
     this.connection.dispose();

@@ -25,7 +25,7 @@ export class ChatView extends Owner implements vscode.WebviewViewProvider {
       methods: ["session/events", "session/commands", "turn/start", "turn/cancel", "question/answer", "file/search", "file/read"],
       commands: [
         "newSession", "selectSession", "resumeSession", "rebuildSession", "review", "attach", "connectAgent", "restartServer",
-        "showTurnChanges", "rewind", "undoRewind", "openPort",
+        "showTurnChanges", "rewind", "undoRewind", "openPort", "saveBoxFile",
       ],
       actions: { openLink: ({ sessionId, target }) => openLink(this.host.server, sessionId, target) },
     });

@@ -7,6 +7,7 @@ import { oneLine } from "../text";
 import { type Commands, Owner, pick } from "../ui";
 import { openBoxFile, pickBoxFile } from "./open";
 import { BoxFiles } from "./provider";
+import { saveBoxFile } from "./save";
 import { boxUri } from "./uri";
 
 type Row = vscode.TreeItem & { sessionId: string; path: string };
@@ -36,6 +37,7 @@ export class FileTree extends Owner implements vscode.TreeDataProvider<Row> {
       const { id } = await this.sessions.resolve(ref);
       await openBoxFile(id, await pickBoxFile(this.sessions.server, id));
     },
+    saveBoxFile: (source?: vscode.Uri | Row) => saveBoxFile(this.sessions, source),
     refreshFiles: () => {
       this.files.refresh();
       this.changed.fire();

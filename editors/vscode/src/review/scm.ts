@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Change } from "../protocol";
-import { titleOf } from "../sessions/describe";
+import { titleOf, verdictOf } from "../sessions/describe";
 import { joined, oneLine } from "../text";
 import { Owner } from "../ui";
 import { nameOf, needsDecision, type Review } from "./review";
@@ -20,6 +20,7 @@ type Kind = keyof typeof kinds;
 /** The review in the Source Control view: groups for each repository. */
 export class ReviewScm extends Owner implements vscode.FileDecorationProvider {
   private control?: vscode.SourceControl;
+  private verdict?: string;
   private groups: vscode.SourceControlResourceGroup[] = [];
   private readonly decorated = this.own(new vscode.EventEmitter<undefined>());
   readonly onDidChangeFileDecorations = this.decorated.event;
@@ -28,6 +29,9 @@ export class ReviewScm extends Owner implements vscode.FileDecorationProvider {
     super();
     this.own(vscode.window.registerFileDecorationProvider(this));
     this.own(reviews.onDidChange(() => this.draw()));
+    this.own(reviews.sessions.onDidUpdate(({ session }) => {
+      if (session.id === reviews.current?.plan.sessionId && verdictOf(session) !== this.verdict) this.draw();
+    }));
     this.own({ dispose: () => this.control?.dispose() });
   }
 
@@ -59,6 +63,8 @@ export class ReviewScm extends Owner implements vscode.FileDecorationProvider {
     control.inputBox.visible = review.isPull;
     control.inputBox.placeholder = "Feedback for the agent ({0} to send)";
     control.acceptInputCommand = { command: "berth.sendComments", title: "Send Comments" };
+    this.verdict = session && verdictOf(session);
+    if (this.verdict && review.isPull) this.groups.push(control.createResourceGroup("verdict", this.verdict));
     for (const repository of new Set(review.plan.changes.map((change) => change.repository))) {
       const changes = review.plan.changes.filter((change) => change.repository === repository);
       for (const [kind, heading] of Object.entries(kinds)) {

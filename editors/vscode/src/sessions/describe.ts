@@ -24,6 +24,10 @@ export function summaryOf(session: Session): string {
   return joined(statusOf(session), isolationOf(session), session.agent, session.environment, [...origins].join(" and "));
 }
 
+export function verdictOf({ qa }: Session): string | undefined {
+  return qa && oneLine(qa.outdated ? `${qa.verdict} (files have changed since)` : qa.verdict);
+}
+
 export function isUp(session: Session): boolean {
   return session.status === "idle" || session.status === "running";
 }

@@ -13,8 +13,9 @@ export class Notices extends Owner {
       if (!before || !sessions.concernsWindow(session) || this.isWatched(session)) return;
       const open = openTurns(session);
       const ended = openTurns(before).filter((turnId) => !open.includes(turnId)).at(-1);
+      const isBeingVerified = session.qa?.verifies === ended && session.qa?.status === "running";
       // Without an outcome there is nothing to say: the session is gone, or the server is.
-      if (ended) this.turnEnded(session, ended).catch(() => undefined);
+      if (ended && !isBeingVerified) this.turnEnded(session, ended).catch(() => undefined);
       for (const question of session.questions.filter(({ id }) => !before.questions.some((known) => known.id === id))) {
         tell("warning", `${titleOf(session)} asks: ${oneLine(question.title)}`, answerButtons(session.id, question));
       }
@@ -31,7 +32,8 @@ export class Notices extends Owner {
     const buttons: Buttons = { "Open Chat": ["berth.openChat", ref] };
     if (stopReason === "end_turn") {
       if (session.repositories.some(({ folder }) => folder)) buttons["Review Changes"] = ["berth.review", ref];
-      tell("info", `${titleOf(session)} finished its turn.`, buttons);
+      const qa = session.qa?.turnId === turnId ? session.qa : undefined;
+      tell(qa && qa.status !== "passed" ? "warning" : "info", `${titleOf(session)} finished its turn. ${oneLine(qa?.verdict ?? "")}`, buttons);
     } else if (stopReason !== "cancelled") {
       tell("warning", `${titleOf(session)} stopped: ${oneLine(text ?? stopReason)}`, buttons);
     }

@@ -11,8 +11,8 @@ export function IconButton({ icon, label, onClick }: { icon: string; label: stri
   return <button type="button" class="icon" title={label} aria-label={label} onClick={onClick}><Icon name={icon} /></button>;
 }
 
-export function PathLink({ path }: { path: string }): VNode {
-  return <a role="link" tabIndex={0} data-target={path}>{oneLine(path)}</a>;
+export function PathLink({ path, text = path }: { path: string; text?: string }): VNode {
+  return <a role="link" tabIndex={0} data-target={path} title={oneLine(path)}>{oneLine(text)}</a>;
 }
 
 export function Problem({ text, children }: { text?: string; children?: ComponentChildren }): VNode | null {

@@ -34,7 +34,6 @@ export default async function ({ world, editor, step }) {
     await editor.enter("user name", "");
     await editor.enter("access token", "made-up-token");
     await editor.enter("A name", "work");
-    if (!(await editor.status(/^\s*Berth\s*$/).count())) await editor.pick("New Sessions");
     assert(await settings.getByLabel("Connector work").isChecked());
     assert.deepEqual((await world.call("connector/list")).connectors.map(({ kind, connected }) => [kind, connected]), [["bitbucket", true]]);
     await editor.run("Berth: Remove Connector");
@@ -73,7 +72,7 @@ export default async function ({ world, editor, step }) {
     await editor.run("Berth: Show Network Log");
     for (const outcome of ["refused", "allowed"]) await editor.row(new RegExp(`${host}.*${outcome}`), ".panel").waitFor();
     await editor.shot("network");
-    await editor.run("Notifications: Clear All Notifications");
+    await editor.clearToasts();
     await editor.run("Berth: Allow Host");
     await editor.enter("host", "*.example.com");
     await editor.pick("Always");

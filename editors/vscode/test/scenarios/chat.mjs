@@ -8,7 +8,11 @@ const onePixel = Buffer.from("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADU
 
 export default async function ({ world, editor, step }) {
   const session = await world.create("Fix the cart total", { agent: "scripted" });
-  const chat = await editor.select(session);
+  // With no session selected a command asks, even if there is only one.
+  await editor.run("Berth: Open Chat");
+  await editor.page.getByPlaceholder("Which session?").waitFor();
+  await editor.pick(session.title);
+  const chat = await editor.view("chat");
   const input = chat.getByLabel("Prompt", { exact: true });
   const idle = () => chat.locator("header", { hasText: "idle" }).waitFor();
 

@@ -25,8 +25,9 @@ export default async function ({ world, editor, step }) {
     await editor.run("Berth: New Session");
     form = await editor.view("newSession");
     await form.getByLabel("Agent", { exact: true }).selectOption({ label: "Claude Code (not connected)" });
-    await editor.pick("API Key");
+    await editor.pick("API key");
     await editor.enter("API key", "sk-ant-made-up");
+    await editor.enter("Base URL", "");
     await editor.told("Claude Code is connected");
     await form.getByRole("option", { name: "Claude Code", exact: true }).waitFor({ state: "attached" });
     await editor.run("Berth: Disconnect Agent");
@@ -46,7 +47,7 @@ export default async function ({ world, editor, step }) {
     await form.getByText("Reset to the global identity").click();
     assert.equal(await form.getByLabel("Author name").inputValue(), "Test");
     await form.getByLabel("Author email").fill("box@example.com");
-    await form.getByLabel("Prompt", { exact: true }).fill("git config user.email; cat lib/lib.txt; touch shop/new.txt");
+    await form.getByLabel("Prompt", { exact: true }).fill("git config user.email; cat lib/lib.txt; touch shop/from-the-box.txt");
     await editor.shot("new-session");
     await form.getByText("Advanced").click();
     assert.equal(await form.getByLabel("Processes").inputValue(), "900");
@@ -109,7 +110,7 @@ export default async function ({ world, editor, step }) {
     await editor.row(/^second/).waitFor({ state: "detached" });
   });
 
-  await step("it stops, resumes and is deleted, after which commands ask for a session", async () => {
+  await step("it stops, resumes and is deleted, after which commands have no session", async () => {
     const chat = await editor.view("chat");
     await editor.run("Berth: Stop Session");
     await chat.getByRole("button", { name: "Resume" }).click();
@@ -120,8 +121,7 @@ export default async function ({ world, editor, step }) {
     await chat.getByText("No session is selected").waitFor();
     await eventually(async () => assert(!(await world.sessions()).some(({ id }) => id === session.id)));
     await editor.run("Berth: Review Changes");
-    await editor.page.getByPlaceholder("Which session?").or(editor.toast("no session yet")).waitFor();
-    await editor.page.keyboard.press("Escape");
+    await editor.told("no session yet");
     await editor.run("Berth: Get Started");
     await editor.page.getByText("Check that a box can run").first().waitFor();
     await editor.shot("walkthrough");

@@ -9,6 +9,7 @@ import { Changes } from "./History";
 import { renderMarkdown, withPaths } from "./markdown";
 import { MediaView } from "./Media";
 import type { Block } from "./transcript";
+import { Verification } from "./Verification";
 
 export const statusIcons: Record<StepStatus, string> = { pending: "circle-large", running: "loading~spin", completed: "check", failed: "error" };
 
@@ -32,6 +33,7 @@ function draw(block: Block, session: Session): VNode | null {
   const { text = "" } = block;
   switch (block.kind) {
     case "prompt":
+      if (block.verification) return <Fold summary="Verification">{() => plain(text)}</Fold>;
       return <>{plain(text)}{block.attached && <div class="chips">{block.attached.map((name) => <span class="chip">{oneLine(name)}</span>)}</div>}</>;
     case "text":
       // The shell agent's text is a command's output.
@@ -58,6 +60,9 @@ function draw(block: Block, session: Session): VNode | null {
           {session.canUndoRewind && <button class="link undo" onClick={() => command("undoRewind", { sessionId: session.id })}>Undo</button>}
         </div>
       );
+    case "qa":
+      if (block.qa?.status === "skipped") return <Notice icon="debug-step-over" text={block.qa.verdict} />;
+      return block.qa ? <Verification run={block.qa} sessionId={session.id} /> : null;
     case "media":
       return block.media ? <MediaView media={block.media} caption={block.text} sessionId={session.id} /> : null;
     default:

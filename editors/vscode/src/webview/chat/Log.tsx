@@ -49,7 +49,7 @@ export function Log({ transcript, session, children }: { transcript: Transcript;
       <div class="log" ref={log} role="log" aria-label="Conversation" tabIndex={0} onScroll={(event) => onScroll(event.currentTarget)}>
         {transcript.firstSeq > 1 && <button class="link" disabled={busy} onClick={pageBack}>Show earlier messages</button>}
         <Problem text={error} />
-        {transcript.blocks.map((block) => (
+        {transcript.blocks.filter((block) => block !== undefined).map((block) => (
           <BlockView key={block.seq} block={block} session={session} abandoned={transcript.abandoned.has(block.turnId ?? block.changes?.turnId)} />
         ))}
         {children}

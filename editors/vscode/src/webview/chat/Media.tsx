@@ -2,8 +2,8 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Media } from "../../protocol";
 import { oneLine } from "../../text";
-import { call, useLoaded } from "../bridge";
-import { PathLink } from "../parts";
+import { call, command, useLoaded } from "../bridge";
+import { IconButton, PathLink } from "../parts";
 
 /** An image or a video from the box, fetched once it scrolls into view. Its bytes reach nothing but a decoder. */
 export function MediaView({ media: { path, mimeType }, caption, sessionId }: { media: Media; caption?: string; sessionId: string }): VNode {
@@ -20,7 +20,10 @@ export function MediaView({ media: { path, mimeType }, caption, sessionId }: { m
   return (
     <figure ref={figure}>
       {url && (kind === "video" ? <video src={url} controls /> : <img src={url} alt={oneLine(caption ?? path)} data-target={path} />)}
-      <figcaption class="muted">{caption && <div>{oneLine(caption)}</div>}<PathLink path={path} />{error && <div>{oneLine(error)}</div>}</figcaption>
+      <figcaption class="muted">
+        <span class="wrapped">{caption && `${oneLine(caption)} `}<PathLink path={path} text={path.split(/[/\\]/).at(-1)} />{error && <div>{oneLine(error)}</div>}</span>
+        <IconButton icon="desktop-download" label="Save to this machine" onClick={() => command("saveBoxFile", { sessionId, path })} />
+      </figcaption>
     </figure>
   );
 }

@@ -10,13 +10,15 @@ const keptEvents = 3000;
 
 /** The part of a transcript that the chat holds: a run of events that reaches to the end. */
 export class Transcript {
-  blocks: Block[] = [];
+  /** A block that has moved leaves a hole. */
+  blocks: (Block | undefined)[] = [];
   plan: PlanStep[] = [];
   usage: Usage = {};
   /** The turns that a rewind took out of the conversation. A rewind comes after them, so the end of a transcript is enough to know. */
   readonly abandoned = new Set<string | undefined>();
   private events: Event[] = [];
   private readonly toolBlocks = new Map<string, number>();
+  private readonly runBlocks = new Map<string, number>();
   private readonly questions = new Map<string, Question>();
 
   constructor(readonly sessionId: string) {}
@@ -45,6 +47,7 @@ export class Transcript {
     this.events = [];
     this.blocks = [];
     this.toolBlocks.clear();
+    this.runBlocks.clear();
     this.abandoned.clear();
     this.append(events);
   }
@@ -67,6 +70,13 @@ export class Transcript {
       const index = this.toolBlocks.get(key) ?? blocks.length;
       this.toolBlocks.set(key, index);
       blocks[index] = { ...event, seq: blocks[index]?.seq ?? event.seq, tool: { ...blocks[index]?.tool, ...event.tool } };
+    } else if (event.kind === "qa" && event.qa) {
+      // A run moves to the end with each report, so that it is in view while it is live and its verdict closes the turn.
+      const earlier = this.runBlocks.get(event.qa.id);
+      const seq = earlier === undefined ? undefined : blocks[earlier]?.seq;
+      if (earlier !== undefined) blocks[earlier] = undefined;
+      this.runBlocks.set(event.qa.id, blocks.length);
+      blocks.push({ ...event, seq: seq ?? event.seq });
     } else if (last && continues(last, event)) {
       blocks[blocks.length - 1] = { ...last, text: (last.text ?? "") + (event.text ?? "") };
     } else {

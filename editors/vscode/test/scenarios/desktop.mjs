@@ -1,0 +1,59 @@
+import assert from "node:assert/strict";
+import { eventually, script } from "../world.mjs";
+
+const desktop = (tool, input) => ({ server: "desktop", tool, input });
+const attempt = (passed, observed, ...steps) => [
+  { tool: "qa_case_start", input: { case: 1, record: passed } }, ...steps, { tool: "qa_case_end", input: { case: 1, passed, observed } },
+];
+
+export default async function ({ world, editor, step }) {
+  const session = await world.create("Paint the page", { agent: "scripted", settings: { autoQa: "true" } });
+  const chat = await editor.select(session);
+
+  await step("a verification shows live, with its attempts and evidence, and its verdict is on the review", async () => {
+    const verification = [
+      { tool: "qa_plan", input: { cases: [{ title: "The page is teal", steps: ["Open it"], expected: "A teal page" }] } },
+      ...attempt(false, "Nothing was open"),
+      { sh: "until [ -e /tmp/go-on ]; do sleep 0.1; done" },
+      ...attempt(true, "It is teal", desktop("open_url", { url: "/workspace/shop/index.html" }), desktop("screenshot", {})),
+      { tool: "qa_finish", input: { summary: "It works now." } },
+    ];
+    await editor.prompt(script({ sh: "echo '<body bgcolor=teal><h1>Shop</h1>' > shop/index.html" }, { later: verification }));
+    await chat.locator(".qa .body summary", { hasText: "The page is teal" }).getByLabel("failed").waitFor();
+    await world.call("terminal/open", { sessionId: session.id, terminalId: "signal", command: ["touch", "/tmp/go-on"] });
+    await chat.locator(".qa", { hasText: "Auto QA passed" }).waitFor();
+    assert.equal(await chat.locator(".qa").count(), 1);
+    await chat.getByText("The page is teal", { exact: true }).click();
+    await chat.locator(".case", { hasText: /Attempt 1 · failed.*Attempt 2 · passed/s }).waitFor();
+    for (const figure of await chat.locator(".case figure").all()) await figure.scrollIntoViewIfNeeded();
+    await eventually(async () => assert.equal(await chat.locator(".case img").evaluate((image) => image.naturalWidth), 1280));
+    await eventually(async () => assert.equal(await chat.locator(".case video").evaluate((video) => video.videoWidth), 1280));
+    await editor.run("Berth: Review Changes");
+    await editor.row("Auto QA passed").waitFor();
+  });
+
+  await step("the desktop shows live in a tab", async () => {
+    await editor.run("Berth: Open Desktop");
+    await eventually(async () => {
+      const viewer = editor.page.frames().find((frame) => /^http:\/\/127\.0\.0\.1/.test(frame.url()) && frame.parentFrame()?.parentFrame()?.parentFrame());
+      const middle = await viewer.locator("canvas").evaluate((canvas) => [...canvas.getContext("2d").getImageData(640, 500, 1, 1).data]);
+      assert(middle[0] < 10 && Math.abs(middle[1] - 128) < 10 && Math.abs(middle[2] - 128) < 10, `the desktop shows ${middle}`);
+    });
+    await editor.shot("desktop");
+  });
+
+  await step("a screenshot is saved to this machine", async () => {
+    await chat.locator(".case figure:has(img)").getByLabel("Save to this machine").click();
+    await editor.option("README.md").waitFor();
+    await editor.page.locator(".quick-input-box input").fill(`${world.project}/evidence.png`);
+    await editor.page.keyboard.press("Enter");
+    await editor.told("Saved");
+    assert.equal(world.read("evidence.png").slice(1, 4), "PNG");
+  });
+
+  await step("Verify Now starts a run, which is incomplete if the agent reports nothing", async () => {
+    await editor.run("Berth: Verify Now");
+    await chat.locator(".qa").getByLabel("incomplete").waitFor();
+    await editor.row("Auto QA incomplete").waitFor();
+  });
+}
