@@ -47,13 +47,13 @@ export class Editor {
     const { root, project } = this.world;
     // conda's launcher takes the first Node on the path, and needs the one installed beside it.
     const PATH = `${path.dirname(program)}:${process.env.PATH}`;
-    // A local port is reached directly, as in desktop VS Code.
-    const env = { ...this.world.env, PATH, EXTENSIONS_GALLERY: "{}", VSCODE_PROXY_URI: "http://127.0.0.1:{{port}}/" };
+    const env = { ...this.world.env, PATH, EXTENSIONS_GALLERY: "{}" };
     const common = ["--user-data-dir", `${root}/data`, "--extensions-dir", `${root}/extensions`, "--disable-telemetry", "--disable-update-check"];
     this.world.write("../data/User/settings.json", JSON.stringify(settings));
     this.world.write("../data/User/keybindings.json", JSON.stringify([{ key: "f9", command: "notifications.clearAll" }]));
     execFileSync(program, [...common, "--install-extension", path.join(checkout, "bin/berth-test.vsix")], { env });
-    const serve = ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-proxy", "--disable-workspace-trust"];
+    // Its proxy stays on: the desktop's tab reaches the viewer through it, as in any remote window.
+    const serve = ["--bind-addr", "127.0.0.1:0", "--auth", "none", "--disable-workspace-trust"];
     this.process = spawn(program, [...common, ...serve], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
     const url = new Promise((resolve, reject) => {
       createInterface(this.process.stdout).on("line", (line) => /listening on http/.test(line) && resolve(/http:\S+/.exec(line)[0]));

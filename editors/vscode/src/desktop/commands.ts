@@ -11,8 +11,10 @@ export function desktopCommands(sessions: Sessions): Commands {
 
   async function frame(sessionId: string): Promise<string> {
     const { url } = await server.call("desktop/open", { sessionId }, "Starting the desktop");
-    // In a remote window the address is on another machine than the page.
-    const address = new URL((await vscode.env.asExternalUri(vscode.Uri.parse(url, true))).toString(true));
+    // In a remote window the address is on another machine than the page. code-server's mapping drops a path, so it is added afterwards.
+    const { origin, pathname } = new URL(url);
+    const forwarded = await vscode.env.asExternalUri(vscode.Uri.parse(origin, true));
+    const address = new URL(vscode.Uri.joinPath(forwarded.with({ path: forwarded.path || "/" }), pathname).toString(true));
     return `<!DOCTYPE html><html lang="en"><head><meta name="referrer" content="no-referrer">
       <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; frame-src ${address.origin}">
       <style>html, body, iframe { display: block; width: 100%; height: 100%; padding: 0; border: 0; }</style></head>

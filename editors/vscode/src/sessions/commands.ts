@@ -72,7 +72,7 @@ async function guarded(answer: string, attempt: (force: boolean) => Promise<unkn
   } catch (error) {
     if (!isKind(error, "unsavedWork")) throw error;
     const { items = [], hint = "" } = error.data;
-    await confirm(sentence(error.message), items.length > 0 ? `This would be lost:\n${listed(items)}` : hint, answer);
+    await (items.length > 0 ? confirm("This work exists only in the box, and would be lost:", listed(items), answer) : confirm(sentence(error.message), hint, answer));
     await attempt(true);
   }
 }

@@ -35,7 +35,7 @@ export default async function ({ world, editor, step }) {
   await step("the desktop shows live in a tab", async () => {
     await editor.run("Berth: Open Desktop");
     await eventually(async () => {
-      const viewer = editor.page.frames().find((frame) => /^http:\/\/127\.0\.0\.1/.test(frame.url()) && frame.parentFrame()?.parentFrame()?.parentFrame());
+      const viewer = editor.page.frames().find((frame) => frame.url().includes("/proxy/"));
       const middle = await viewer.locator("canvas").evaluate((canvas) => [...canvas.getContext("2d").getImageData(640, 500, 1, 1).data]);
       assert(middle[0] < 10 && Math.abs(middle[1] - 128) < 10 && Math.abs(middle[2] - 128) < 10, `the desktop shows ${middle}`);
     });

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { eventually } from "../world.mjs";
 
 export default async function ({ world, editor, step }) {
@@ -47,6 +48,16 @@ export default async function ({ world, editor, step }) {
     await editor.line("other", ".multiDiffEntry").waitFor();
     assert.equal(await editor.page.locator(".multiDiffEntry:visible", { hasText: "README.md" }).count(), 0);
     await editor.shot("compare");
+  });
+
+  await step("a lost container is rebuilt from the snapshot, which is then deleted", async () => {
+    const { groups } = await world.call("form/get", { form: "session", sessionId: session.id });
+    const box = groups.flatMap(({ fields }) => fields).find(({ key }) => key === "box").value;
+    execFileSync("docker", ["rm", "--force", `berth-${box}`], { env: world.env });
+    await editor.run("Berth: Refresh Sessions");
+    await chat.getByRole("button", { name: "Rebuild" }).click();
+    await chat.locator("header", { hasText: "idle" }).waitFor();
+    assert.equal(await notes(session), "second\n");
     await editor.rowAction("Before the other way", "Delete Snapshot");
     await editor.answer("Delete the snapshot", "Delete");
     await editor.row("Before the other way").waitFor({ state: "detached" });

@@ -77,10 +77,21 @@ export default async function ({ world, editor, step }) {
     await editor.row("clash.txt").waitFor({ state: "detached" });
   });
 
+  await step("undoing a merge into an unsaved editor restores the file, and the edit that was unsaved", async () => {
+    await editor.openFile("unsaved.txt");
+    await editor.clearToasts();
+    await editor.rowAction("unsaved.txt", "Take File");
+    await editor.line("box edit").waitFor();
+    await editor.toast("Pulled shop/unsaved.txt").getByRole("button", { name: "Undo" }).click();
+    await editor.told("Restored");
+    assert.equal(world.read("unsaved.txt"), lines());
+    for (const text of ["typed line 1", "line 12"]) await editor.line(text).waitFor();
+    await editor.row("unsaved.txt").locator('[aria-label*="has unsaved edits"]').first().waitFor();
+  });
+
   await step("taking all leaves skips and conflicts, and merges into an unsaved editor as an undoable edit", async () => {
     await editor.rowAction("junk.txt", "Skip File");
     await editor.row("shop: Skipped").waitFor();
-    await editor.openFile("unsaved.txt");
     await editor.run("Berth: Take All Changes");
     await editor.told(/Pulled.*Left 2 files alone/);
     assert.deepEqual(

@@ -106,7 +106,7 @@ export default async function ({ world, editor, step }) {
     await world.turn(session, "touch second/work.txt");
     await editor.rowAction(/^second/, "Remove Repository");
     await editor.answer("Remove second", "Remove");
-    await editor.answer(/would be lost.*uncommitted/s, "Remove Anyway");
+    await editor.answer(/would be lost.*work.txt/s, "Remove Anyway");
     await editor.row(/^second/).waitFor({ state: "detached" });
   });
 

@@ -96,7 +96,7 @@ function Conversation({ session, transcript, draft, edit }: { session: Session; 
         <PromptBox draft={draft} edit={edit} sessionId={sessionId} send={send} placeholder={`${running ? "Queue a prompt for" : "Prompt"} ${session.agent} in ${session.environment}`}>
           <div class="toolbar">
             <IconButton icon="attach" label="Add context" onClick={() => command("attach")} />
-            <span class="muted line usage">{usageOf(transcript?.usage ?? {})}</span>
+            <span class="muted usage">{usageOf(transcript?.usage ?? {})}</span>
             {running && <IconButton icon="stop-circle" label="Cancel the turn" onClick={() => run(() => call("turn/cancel", { sessionId }))} />}
             <IconButton icon="send" label="Send" onClick={send} />
           </div>
