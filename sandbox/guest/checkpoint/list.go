@@ -106,9 +106,10 @@ func (k *Keeper) listDirectory(ctx context.Context, l *listing, top string) erro
 }
 
 func (k *Keeper) listGitDir(l *listing, name string) {
-	_ = filepath.WalkDir(k.path(name), func(full string, found fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(k.path(name), func(full string, _ fs.DirEntry, err error) error {
 		// A lock that came back would stop git for good.
-		if err == nil && !strings.HasSuffix(full, ".lock") && !(strings.HasPrefix(found.Name(), "tmp_") && strings.Contains(full, "/objects/")) {
+		transient := strings.HasSuffix(full, ".lock") || strings.HasPrefix(path.Base(full), "tmp_") && strings.Contains(full, "/objects/")
+		if err == nil && !transient {
 			l.add(full[len(k.Workspace.Root)+1:])
 		}
 		return nil
