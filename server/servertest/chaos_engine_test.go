@@ -17,9 +17,11 @@ type chaosEngine struct {
 }
 
 // slimImage packs what the test's agents need from the default image, which is too large to move.
-const slimImage = `programs=$(which bash sh git python3 cat mkdir mktemp mv cp rm chmod sleep pkill env)
-{ echo "$programs"; ldd $programs /usr/lib/python3*/lib-dynload/*.so | grep -o '/[^ :]*'; ls -d /usr/lib/python3.* /usr/bin/python3*; } |
-  sort -u | tar -ch --hard-dereference --exclude='config-*' --exclude='python3*-config' -T - /bin/sh /etc/passwd /etc/group /home/agent /tmp 2>/dev/null`
+const slimImage = `programs=$(which bash git python3 cat mkdir mktemp mv cp rm chmod sleep pkill env)
+libraries=$(ldd $programs /usr/lib/python3*/lib-dynload/*.so | grep -v ':$' | grep -o '/[^ ]*' | sort -u)
+mkdir /slim && cd /slim && mkdir -m 1777 tmp
+cp -RL --parents $programs $libraries /usr/lib/python3.* /bin/sh /etc/passwd /etc/group /home/agent . && chmod -R a+rX . && chown -R agent: home/agent
+tar -c --exclude='config-*' .`
 
 func startChaosEngine(w *World) *chaosEngine {
 	dir, err := os.MkdirTemp("", "chaos") // short, for its sockets
