@@ -76,7 +76,7 @@ func (c *chaos) checkFolder(u *chaosUser) {
 }
 
 // sessionsWork matches the frames of a goroutine that should end with its session.
-var sessionsWork = regexp.MustCompile(`yamux|berth/sandbox/(link|attach|repos|pulls|history)|berth/sandbox\.\(\*Manager\)\.(follow|attach|afterTurns)`)
+var sessionsWork = regexp.MustCompile(`yamux|berth/sandbox/(link|attach|repos|pulls|history)|berth/sandbox\.\(\*Manager\)\.(follow|attach|afterTurns)\(`)
 
 func (c *chaos) checkLeaks() {
 	for _, u := range c.users {
