@@ -58,7 +58,17 @@ local function follow(shell)
       end,
     },
   })
-  window.split(buf, "above", 0)
+  -- It takes its room from the list, and not from the windows above.
+  local list, room = vim.api.nvim_get_current_win(), vim.api.nvim_win_get_height(0)
+  local rows = math.min(vim.fn.line("$") + 1, 5)
+  local win = window.with_role("output") or window.split(buf, "above", list)
+  vim.api.nvim_set_current_win(win)
+  vim.api.nvim_win_set_buf(win, buf)
+  if not vim.w[win].berth_role then
+    vim.w[win].berth_role, vim.wo[win].winfixheight = "output", true
+    vim.api.nvim_win_set_height(list, rows)
+    vim.api.nvim_win_set_height(win, math.max(room - rows, 8))
+  end
   local channel = vim.api.nvim_open_term(buf, {})
   vim.bo[buf].bufhidden = "wipe"
   vim.cmd("normal! G")

@@ -30,7 +30,7 @@ local function decorate(id)
   local buf = session and composer_of(session.id)
   if session and buf then
     local where = (" · %s · %s"):format(session.agent, sessions.environment(session))
-    window.title(buf, { "→ ", { text.shorten(sessions.title(session), 20), "BerthTitle" }, where }, "<C-s> send")
+    window.title(buf, { "→ ", { text.shorten(sessions.title(session), 30), "BerthTitle" }, where }, "<C-s> send")
     composer.list_attachments(buf, vim.tbl_map(context.label, attached[session.id] or {}))
   end
 end

@@ -4,6 +4,8 @@ local text = require("berth.ui.text")
 
 local M = {}
 
+local SHORTEST_TITLE = 7
+
 --- The options of a window that shows a list or a chat, and no file.
 ---@param more? table<string, any>
 ---@return table<string, any>
@@ -19,7 +21,7 @@ end
 ---@param buf integer
 ---@param options table<string, any>
 function M.dress(buf, options)
-  options.winbar = "%{%get(b:, 'berth_winbar', '')%}"
+  options.winbar = "%{%v:lua.require'berth.ui.window'.bar()%}"
   vim.api.nvim_create_autocmd("BufWinEnter", {
     buffer = buf,
     callback = function()
@@ -30,18 +32,37 @@ function M.dress(buf, options)
   })
 end
 
---- Sets the bar above a dressed buffer. In a narrow window, the pieces after `left` are cut first.
+--- Sets the bar above a dressed buffer.
 ---@param buf integer
 ---@param left berth.Row
 ---@param hint? string
 function M.title(buf, left, hint)
-  local bar = " "
-  for _, piece in ipairs(left) do
-    piece = type(piece) == "table" and piece or { piece }
-    bar = bar .. "%#" .. (piece[2] or "WinBar") .. "#" .. text.statusline(piece[1])
-  end
-  vim.b[buf].berth_winbar = bar .. "%<%#BerthMuted#%= " .. text.statusline(hint or "") .. " "
+  local pieces = vim.tbl_map(function(piece)
+    return type(piece) == "table" and { text.line(piece[1]), piece[2] } or { text.line(piece) }
+  end, left)
+  vim.b[buf].berth_winbar = { pieces = pieces, hint = text.line(hint or "") }
   vim.cmd.redrawstatus({ bang = true })
+end
+
+--- The bar of the window that is being drawn. A narrow one loses its hint, and then the end of a long title.
+---@return string
+function M.bar()
+  local bar = vim.b.berth_winbar or { pieces = {}, hint = "" }
+  local room, shown = vim.fn.winwidth(0) - 1, " "
+  for _, piece in ipairs(bar.pieces) do
+    room = room - vim.api.nvim_strwidth(piece[1])
+  end
+  local hint = vim.iter({ bar.hint, bar.hint:match("g%? keys$") or "" }):find(function(each)
+    return vim.api.nvim_strwidth(each) + 3 <= room
+  end)
+  for _, piece in ipairs(bar.pieces) do
+    local length = vim.fn.strchars(piece[1])
+    if room < 0 and piece[2] == "BerthTitle" and length > SHORTEST_TITLE then
+      piece[1] = text.shorten(piece[1], math.max(length + room, SHORTEST_TITLE))
+    end
+    shown = shown .. "%#" .. (piece[2] or "WinBar") .. "#" .. text.statusline(piece[1])
+  end
+  return shown .. "%<%#BerthMuted#%=" .. (hint and text.statusline(hint) .. " " or "")
 end
 
 ---@param buf integer
