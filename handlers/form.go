@@ -14,7 +14,7 @@ func (h *Handlers) registerForms() {
 		return h.sandbox.Defaults(ctx, params.Folder)
 	})
 	handle(h, schema.FormGet, h.form)
-	handle(h, schema.FormSave, h.saveForm).Order = Exclusive
+	handle(h, schema.FormSave, h.saveForm).Order = Narrowest
 }
 
 func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.Form, error) {

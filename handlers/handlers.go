@@ -29,6 +29,8 @@ const (
 	InSession
 	// Exclusive requests keep every later one waiting, so they must be quick.
 	Exclusive
+	// Narrowest requests keep waiting those with the same terminalId. Without one they are InSession, and without a sessionId Exclusive.
+	Narrowest
 )
 
 // Handler serves one method.

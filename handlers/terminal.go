@@ -14,7 +14,7 @@ const (
 	maxTerminalSide = 10_000
 )
 
-// registerTerminals makes every method Exclusive, which keeps keys in order. None waits for the box before it yields.
+// registerTerminals keeps the keys of each terminal in order. No method waits for the box before it yields.
 func (h *Handlers) registerTerminals() {
 	var open terminals.Set
 	send := func(id string, input link.TerminalInput) (schema.Empty, error) {
@@ -26,23 +26,23 @@ func (h *Handlers) registerTerminals() {
 	}
 	handle(h, schema.TerminalOpen, func(ctx context.Context, params schema.TerminalOpenParams) (schema.Empty, error) {
 		return schema.Empty{}, h.openTerminal(ctx, &open, params)
-	}).Order = Exclusive
+	}).Order = Narrowest
 	handle(h, schema.TerminalWrite, func(_ context.Context, params schema.TerminalText) (schema.Empty, error) {
 		return send(params.TerminalID, link.TerminalInput{Text: params.Text})
-	}).Order = Exclusive
+	}).Order = Narrowest
 	handle(h, schema.TerminalResize, func(_ context.Context, params schema.TerminalResizeParams) (schema.Empty, error) {
 		size, err := terminalSize(params.Columns, params.Rows)
 		if err != nil {
 			return schema.Empty{}, err
 		}
 		return send(params.TerminalID, link.TerminalInput{Size: &size})
-	}).Order = Exclusive
+	}).Order = Narrowest
 	handle(h, schema.TerminalClose, func(_ context.Context, params schema.TerminalParams) (schema.Empty, error) {
 		if terminal, err := open.Find(params.TerminalID); err == nil {
 			terminal.Close()
 		}
 		return schema.Empty{}, nil
-	}).Order = Exclusive
+	}).Order = Narrowest
 }
 
 func terminalSize(columns, rows int) (link.TerminalSize, error) {

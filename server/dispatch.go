@@ -35,11 +35,14 @@ type dispatcher struct {
 	cancels  map[string]context.CancelFunc
 	// exclusive and lanes hold what is closed when the latest request that keeps others waiting lets them go.
 	exclusive chan struct{}
-	lanes     map[string]chan struct{}
+	lanes     map[lane]chan struct{}
 }
 
+// lane is a session or a terminal.
+type lane struct{ sessionID, terminalID string }
+
 func newDispatcher(ctx context.Context, client *client, methods Methods) *dispatcher {
-	d := &dispatcher{client: client, methods: methods, unsent: newBudget(), finishing: ctx, cancels: map[string]context.CancelFunc{}, lanes: map[string]chan struct{}{}}
+	d := &dispatcher{client: client, methods: methods, unsent: newBudget(), finishing: ctx, cancels: map[string]context.CancelFunc{}, lanes: map[lane]chan struct{}{}}
 	d.changing, d.stopChanging = context.WithCancel(ctx)
 	d.reading, d.stopReading = context.WithCancel(ctx)
 	return d
@@ -71,7 +74,7 @@ func (d *dispatcher) dispatch(m message, handler *handlers.Handler) error {
 	if m.ID == nil {
 		ctx = handlers.AsNotification(ctx)
 	}
-	ahead, yield := d.enqueue(handler.Order, route.sessionID)
+	ahead, yield := d.enqueue(handler.Order, route)
 	d.working.Add(1)
 	d.answering.Go(func() {
 		defer d.forget(m.ID)
@@ -118,20 +121,24 @@ func (d *dispatcher) lifetimeOf(handler *handlers.Handler) context.Context {
 }
 
 // enqueue returns what a request waits for, and the function with which it lets later ones go. The lock is held.
-func (d *dispatcher) enqueue(order handlers.Order, sessionID string) (ahead []chan struct{}, yield func()) {
-	ahead = []chan struct{}{d.exclusive, d.lanes[sessionID]}
+func (d *dispatcher) enqueue(order handlers.Order, to route) (ahead []chan struct{}, yield func()) {
+	own, terminal := lane{sessionID: to.sessionID}, lane{terminalID: to.terminalID}
+	ahead = []chan struct{}{d.exclusive, d.lanes[own], d.lanes[terminal]}
+	if order == handlers.Narrowest && to.terminalID != "" {
+		own = terminal
+	}
 	yielded := make(chan struct{})
-	if order == handlers.Exclusive {
+	if order == handlers.Exclusive || (order == handlers.Narrowest && own == lane{}) {
 		d.exclusive = yielded
-	} else if order == handlers.InSession && sessionID != "" {
-		d.lanes[sessionID] = yielded
+	} else if order != handlers.Concurrent && own != (lane{}) {
+		d.lanes[own] = yielded
 	}
 	return ahead, sync.OnceFunc(func() {
 		close(yielded)
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		if d.lanes[sessionID] == yielded {
-			delete(d.lanes, sessionID)
+		if d.lanes[own] == yielded {
+			delete(d.lanes, own)
 		}
 	})
 }

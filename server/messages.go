@@ -62,8 +62,8 @@ func isID(id json.RawMessage) bool {
 
 // route holds the params that the dispatcher itself reads.
 type route struct {
-	sessionID string
-	token     json.RawMessage
+	sessionID, terminalID string
+	token                 json.RawMessage
 	// params is without the token.
 	params json.RawMessage
 }
@@ -75,6 +75,7 @@ func routeOf(params json.RawMessage) route {
 		return found // the handler says what is wrong
 	}
 	_ = json.Unmarshal(members["sessionId"], &found.sessionID)
+	_ = json.Unmarshal(members["terminalId"], &found.terminalID)
 	if token := members["workDoneToken"]; isID(token) {
 		delete(members, "workDoneToken")
 		found.token = token
