@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
 	"example.com/berth/sandbox/agents/carry"
 	"example.com/berth/sandbox/attach"
@@ -129,6 +130,9 @@ func (m *Manager) Reconfigure(ctx context.Context, sessionID string) error {
 	}
 	if err == nil {
 		err = m.settleAgent(ctx, session, attachment)
+	}
+	if schema.IsKind(err, schema.KindBadState) {
+		return access.NotInForce(sessionID, err)
 	}
 	if schema.IsKind(err, schema.KindInvalidParams) || schema.IsKind(err, schema.KindAgentFailed) {
 		return fmt.Errorf("the change is saved, but %w", err)

@@ -3,7 +3,9 @@
 package access
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"sync"
 
 	"example.com/berth/sandbox/link"
@@ -84,18 +86,26 @@ func (s *Service) setSwitch(ctx context.Context, sessionID string, k kind, name 
 	})
 }
 
+// NotInForce is the error for a box that this server cannot configure, as with a malformed proxy variable.
+// Its gate carries on with what it had, so a change that narrows access must not pass for done.
+func NotInForce(sessionID string, cause error) error {
+	return fmt.Errorf("the change is saved, but not yet in force in session %s: %w", sessionID, cause)
+}
+
 // spread brings up to date the sessions that have one of the entries on. A box that cannot be reached is told when it next is.
 // With forget, they also lose the switch, which must not turn on a later entry of that name.
-func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...string) error {
+func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...string) (err error) {
 	sessions, err := s.Store.Sessions(ctx)
 	var updates sync.WaitGroup
+	failures := make([]error, len(sessions))
 	defer func() {
 		if stored, ok := ctx.Value(storedKey{}).(func(context.Context)); ok {
 			stored(ctx)
 		}
 		updates.Wait()
+		err = cmp.Or(err, cmp.Or(failures...))
 	}()
-	for _, session := range sessions {
+	for i, session := range sessions {
 		affected := false
 		for _, name := range names {
 			if !isOn((*k.switches(&session.Config.Enabled))[name]) {
@@ -108,7 +118,11 @@ func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...stri
 			}
 		}
 		if affected && session.Phase == store.Started {
-			updates.Go(func() { _ = s.Sessions.ConfigureGate(ctx, session.ID) })
+			updates.Go(func() {
+				if err := s.Sessions.ConfigureGate(ctx, session.ID); schema.IsKind(err, schema.KindBadState) {
+					failures[i] = NotInForce(session.ID, err)
+				}
+			})
 		}
 	}
 	return err

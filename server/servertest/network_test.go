@@ -167,6 +167,17 @@ func TestTheUsersOwnPortIsReachedOnlyOnceAllowedAndDirectIsFixed(t *testing.T) {
 	Refused(e, schema.FormSave, sessionField(direct, "network.policy", "public"), schema.KindInvalidParams)
 }
 
+func TestANarrowingThatCannotReachTheGateSaysSo(t *testing.T) {
+	w := parallelWorld(t)
+	e := w.Editor()
+	Call(e, schema.ConnectorConnect, schema.ConnectorConnectParams{
+		Name: "packages", Token: registryToken, ConnectorSettings: schema.ConnectorSettings{Kind: schema.ConnectorRegistry, URL: "https://registry.example"},
+	})
+	s, other := e.Shell(), w.Editor("HTTPS_PROXY=ftp://proxy.example")
+	contains(t, Refused(other, schema.FormSave, sessionField(s, "network.policy", "allowlist"), schema.KindBadState), "not yet in force", "HTTPS_PROXY")
+	contains(t, Refused(other, schema.ConnectorRemove, schema.NameParams{Name: "packages"}, schema.KindBadState), "not yet in force", "HTTPS_PROXY")
+}
+
 func TestL5AMalformedCertificateOrProxyIsRefusedByName(t *testing.T) {
 	w := parallelWorld(t)
 	path := filepath.Join(w.Write(w.Root, map[string]string{"cut.pem": "-----BEGIN CERTIFICATE-----\nMIIB\n-----END CERTIFICATE-----\n"}), "cut.pem")
