@@ -83,7 +83,6 @@ func (m *Manager) draftFork(ctx context.Context, id string, origin store.Session
 		}
 		config.Agent, config.Command, config.Model, config.Options = agent.ID, agent.Command, "", nil
 		config.AgentVersion, config.Offer = agent.AtVersion(global.AgentVersions[agent.ID]).Package.Version, schema.AgentOffer{}
-		config.AgentVersion, config.Offer = agent.AtVersion(global.AgentVersions[agent.ID]).Package.Version, schema.AgentOffer{}
 	}
 	if config.Model = cmp.Or(params.Model, config.Model); config.Agent == agents.ShellID && params.Model != "" {
 		return fork, schema.Errorf(schema.KindInvalidParams, "the shell agent has no model")

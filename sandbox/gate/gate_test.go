@@ -165,6 +165,18 @@ func TestARouteAddsTheCredentialAndNeverGivesItBack(t *testing.T) {
 	}
 }
 
+func TestALoginServesOnlyTheModelsAPIAndIsMaskedInASuccess(t *testing.T) {
+	w, model := newWorld(t, httptest.NewServer(echo), nil), link.RouteURL("model")
+	w.attach(nil, link.GateConfig{Routes: map[string]link.Route{"model": {
+		Upstream: "http://api.example", Headers: map[string]string{"X-Api-Key": longToken}, Secrets: []string{longToken}, PostsBelow: "/v1",
+	}}})
+	w.expect("POST", model+"/v1/messages?beta=true", "200 api.example /v1/messages?beta=true key="+strings.Repeat("*", len(longToken))+" ")
+	w.expect("HEAD", model+"/api/hello", "200")
+	for _, path := range []string{"/api/oauth/create_api_key", "/v1/../api/oauth/create_api_key", "/v1x/keys", ""} {
+		w.expect("POST", model+path, "403")
+	}
+}
+
 func TestAPinnedRouteOutlastsOtherServersConfiguration(t *testing.T) {
 	w, model := newWorld(t, httptest.NewServer(echo), nil), link.RouteURL("model")
 	w.attach(nil, modelAt("http://api.example", "one-time", true))

@@ -96,7 +96,7 @@ func (g *Gate) serveRegistry(w http.ResponseWriter, r *http.Request, p *policy, 
 	to := &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: address.Path, RawPath: address.RawPath, RawQuery: address.RawQuery}
 	call := exchange{Route: route, to: to, reason: "connector " + route.Registry, transport: p.packages}
 	isAudit := r.Method == http.MethodPost && (strings.HasSuffix(to.Path, "/-/npm/v1/security/advisories/bulk") || strings.HasSuffix(to.Path, "/-/npm/v1/security/audits/quick"))
-	if route.Registry == "" || (r.Method != http.MethodGet && r.Method != http.MethodHead && !isAudit) {
+	if route.Registry == "" || (!isRead(r) && !isAudit) {
 		call.reason, call.Route = "connector, without its token", link.Route{}
 		if own := r.Header.Get("Authorization"); own != "" {
 			call.Headers = map[string]string{"Authorization": own}

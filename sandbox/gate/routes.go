@@ -45,7 +45,7 @@ func (g *Gate) route(w http.ResponseWriter, r *http.Request, p *policy) {
 	case !ok || err != nil:
 		refuse(w, http.StatusNotFound, "no such route; its connector, MCP server or repository is no longer part of the session")
 		return
-	case isUnsafe(r):
+	case isUnsafe(r), !isRead(r) && route.PostsBelow != "" && !strings.HasPrefix(r.URL.Path, "/"+name+route.PostsBelow+"/"):
 		refuse(w, http.StatusForbidden, "this request is not allowed on a route")
 		return
 	}
@@ -83,6 +83,8 @@ func isUnsafe(r *http.Request) bool {
 	elements := strings.FieldsFunc(r.URL.Path, func(r rune) bool { return r == '/' || r == '\\' || r == ';' })
 	return r.Method == http.MethodTrace || slices.Contains(elements, "..")
 }
+
+func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 // relay makes the exchange. It follows no redirect.
 func (g *Gate) relay(w http.ResponseWriter, r *http.Request, call exchange) {

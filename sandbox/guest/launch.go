@@ -32,7 +32,15 @@ func (l launched) hide(event schema.Event) schema.Event {
 	if event.Text = masked(event.Text); event.Tool != nil {
 		call := *event.Tool
 		call.Title, call.Input, call.Output = masked(call.Title), masked(call.Input), masked(call.Output)
+		call.Edits = slices.Clone(call.Edits)
+		for i, edit := range call.Edits {
+			call.Edits[i].OldText, call.Edits[i].NewText = masked(edit.OldText), masked(edit.NewText)
+		}
 		event.Tool = &call
+	}
+	event.Plan = slices.Clone(event.Plan)
+	for i, step := range event.Plan {
+		event.Plan[i].Text = masked(step.Text)
 	}
 	return event
 }

@@ -52,6 +52,8 @@ type Route struct {
 	Pinned bool `json:"pinned,omitempty"`
 	// Secrets are masked in every textual response. Those in Headers are always masked in errors.
 	Secrets []string `json:"secrets,omitempty"`
+	// PostsBelow, if set, is the path below which alone a request may be other than a GET or a HEAD.
+	PostsBelow string `json:"postsBelow,omitempty"`
 
 	// At most one of these is set. Each narrows what the route serves.
 	Git *GitRoute `json:"git,omitempty"`

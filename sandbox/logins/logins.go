@@ -149,10 +149,17 @@ func (l *Logins) Access(agent agents.Agent, allowTransient bool) (Access, error)
 		headers = map[string]string{provider.KeyHeader: credential.Secret}
 	}
 	maps.Copy(headers, credential.Headers)
-	return Access{Route: &link.Route{
+	route := &link.Route{
 		Upstream: cmp.Or(login.BaseURL, credential.BaseURL, provider.BaseURL), Headers: headers, Pinned: transient,
 		Label: agents.Account{Kind: credential.Kind, Provider: provider.ID, Models: login.Models}.Label(),
-	}}, nil
+		// An error in the middle of a stream has the status of a success.
+		Secrets: []string{credential.Secret},
+	}
+	// Beside the model's API, a provider may let a login make an API key, which would be a secret in the box.
+	if credential.Kind == agents.Token && route.Upstream == provider.BaseURL {
+		route.PostsBelow = provider.Version
+	}
+	return Access{Route: route}, nil
 }
 
 // Connected reports whether an agent has a credential that it can use, or needs none. If not, the error says why.

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +51,13 @@ func TestAKeyGoesOnlyToItsProviderInThatProvidersHeader(t *testing.T) {
 		access, err := logins.Access(agent, true)
 		if route := access.Route; err != nil || route.Upstream != c.upstream || len(route.Headers) != 1 || route.Headers[c.header] != c.value {
 			t.Errorf("%+v gave %+v, %v", c.params, route, err)
+		}
+		secret, postsBelow := strings.TrimPrefix(c.value, "Bearer "), ""
+		if secret == "sk-ant-oat1" {
+			postsBelow = "/v1"
+		}
+		if route := access.Route; !slices.Equal(route.Secrets, []string{secret}) || route.PostsBelow != postsBelow {
+			t.Errorf("%+v masks %q and posts below %q", c.params, route.Secrets, route.PostsBelow)
 		}
 		if other, _ := agents.Find("gemini", nil); !schema.IsKind(second(logins.Access(other, true)), schema.KindAgentNotConnected) {
 			t.Errorf("%+v connected another agent", c.params)
