@@ -37,9 +37,13 @@ lint-nvim: $(call nvim_cached,$(NVIM_OLDEST) $(STYLUA) $(LUA_LS))
 		VIMRUNTIME=$$($(NVIM_OLDEST) --clean --headless -c 'lua io.write(vim.env.VIMRUNTIME)' -c quit) \
 		$(LUA_LS) --check editors/nvim --checklevel Warning --logpath "$$scratch" --metapath "$$scratch/meta"
 
-# NVIM_TESTS narrows the run to the files of editors/nvim/tests whose names start with one of its words.
-test-nvim: PREPARE := claude
+# The names of the files in editors/nvim/tests to run on each Neovim, without _test.lua.
+NVIM_TESTS ?= $(patsubst editors/nvim/tests/%_test.lua,%,$(wildcard editors/nvim/tests/*_test.lua))
+NVIM_NEWEST_TESTS ?= $(filter flow unit,$(NVIM_TESTS))
+nvim_runs = $(foreach name,$(2),$(1) --clean -l editors/nvim/tests/run.lua $(name))
+
+# A test spends most of its time waiting for the engine, so three run at once.
 test-nvim: build $(call nvim_cached,$(NVIM_OLDEST) $(NVIM_NEWEST))
-	@$(SETUP) && \
-		$(NVIM_OLDEST) --clean -l editors/nvim/tests/run.lua $(NVIM_TESTS) && \
-		$(NVIM_NEWEST) --clean -l editors/nvim/tests/run.lua $(or $(NVIM_TESTS),flow unit)
+	@$(SETUP) && bin/berth prepare --agent claude >/dev/null && \
+		echo $(call nvim_runs,$(NVIM_OLDEST),$(NVIM_TESTS)) $(call nvim_runs,$(NVIM_NEWEST),$(NVIM_NEWEST_TESTS)) | \
+		xargs -n 5 -P 3 env
