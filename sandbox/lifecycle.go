@@ -191,8 +191,11 @@ func (m *Manager) refuseUnsaved(ctx context.Context, id string) error {
 		return err
 	}
 	session, err := m.Session(ctx, id)
-	if err != nil || session.Problem == workspaceGone {
+	if err != nil {
 		return err
+	}
+	if session.Problem == workspaceGone {
+		return m.refuseLastCopy(ctx, id)
 	}
 	unsaved, err := m.Repos.UnsavedWork(ctx, id, guest)
 	if err != nil {

@@ -54,6 +54,9 @@ func (s *Service) create(ctx context.Context, caller store.Session, in link.Crea
 		caller, err = s.allowed(ctx, caller.ID, schema.ToolsAll)
 	}
 	if err == nil {
+		err = s.checkStillOwned(ctx, caller, repositories)
+	}
+	if err == nil {
 		created.SessionID, err = s.Sessions.CreateChild(ctx, caller, in, repositories)
 	}
 	if err == nil {
@@ -78,6 +81,16 @@ func (s *Service) sources(ctx context.Context, parent store.Session, names []str
 		}
 	}
 	return sources, err
+}
+
+func (s *Service) checkStillOwned(ctx context.Context, parent store.Session, approved []schema.RepositorySource) error {
+	own, err := s.sources(ctx, parent, nil)
+	for _, r := range approved {
+		if err == nil && !slices.ContainsFunc(own, func(mine schema.RepositorySource) bool { return mine.Folder == r.Folder && mine.URL == r.URL }) {
+			err = schema.Errorf(schema.KindNotFound, "this session no longer has the repository %.100q", r.Name)
+		}
+	}
+	return err
 }
 
 func consentQuestion(in link.CreateInput, repositories []schema.RepositorySource) schema.Question {

@@ -53,6 +53,36 @@ func (op *operation) settleRewinds(ctx context.Context) error {
 	}
 }
 
+// followMovedBases fits the undo of a pull to bases that a rewind or a rebuild has moved since. The base from before
+// the pull may hold a refresh that the box has lost, and the next plan would then offer to revert the user's edit.
+func (op *operation) followMovedBases(ctx context.Context, repository string, undo *diffpull.Work) error {
+	bases, err := op.Store.Base(ctx, op.sessionID, repository)
+	if err != nil {
+		return err
+	}
+	var steps []diffpull.Step
+	for _, step := range undo.Steps {
+		if base := bases[step.Path]; step.MovesBase() && base != step.BaseBefore {
+			without, err := reverseShifts(op.contents, base, []store.Shift{{Before: step.BaseAfter, After: step.BaseBefore}})
+			if err != nil {
+				return err
+			}
+			if !without.Exists() && step.BaseAfter.Exists() { // The pull cannot be taken out of this base.
+				if without = base; !base.Exists() {
+					undo.Skipped[step.Path] = diffpull.Skip{Reason: diffpull.Stale, Detail: noCommonState}
+					continue
+				}
+			}
+			step.BaseBefore, step.BaseAfter = base, without
+		}
+		steps = append(steps, step)
+	}
+	undo.Steps = steps
+	return nil
+}
+
+const noCommonState = "the box has since gone back to before this version; if by a rewind, undo that first"
+
 // byFile joins the shifts that follow on from each other, so that one and its reversal cancel out.
 func byFile(shifts []store.Shift) map[store.Shift][]store.Shift {
 	files := map[store.Shift][]store.Shift{}

@@ -71,6 +71,9 @@ func (op *operation) prepareUndo(ctx context.Context, pull store.Pull, unsaved b
 			return nil, nil, err
 		}
 		work, err := diffpull.PrepareUndo(ctx, op.side(pull.Kind, r), part.Steps, unsaved.in(r.Folder))
+		if err == nil && pull.Kind == schema.PullKindPull {
+			err = op.followMovedBases(ctx, r.Name, &work)
+		}
 		if err != nil {
 			return nil, nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
 
 	"example.com/berth/schema"
 )
@@ -103,6 +104,11 @@ func (s *Store) Inherit(ctx context.Context, forkID string, snapshot Snapshot) e
 		if err := inheritQA(ctx, r.tx, forkID); err != nil {
 			return err
 		}
+		if r.body.QAOutdated {
+			if err := outdateQA(r.tx, forkID); err != nil {
+				return err
+			}
+		}
 		// The agent can take a snapshot in the middle of its turn.
 		cut, err := collect(context.WithoutCancel(ctx), r.tx, func(rows *sql.Rows, end *schema.Event) error {
 			*end = schema.Event{Kind: schema.EventTurnEnd, Time: snapshot.CreatedAt, StopReason: schema.StopCancelled, Text: "The snapshot was taken here."}
@@ -133,7 +139,7 @@ func (s *Store) SetRebuilding(ctx context.Context, sessionID string, rebuilding 
 func (s *Store) CompleteRebuild(ctx context.Context, sessionID string, snapshot Snapshot) error {
 	return s.restore(ctx, sessionID, snapshot, func(r *restoration) error {
 		since := []any{sessionID, r.lastSeq}
-		if err := r.repositories(); err != nil {
+		if err := errors.Join(r.repositories(), outdateQA(r.tx, sessionID)); err != nil {
 			return err
 		}
 		return run(r.tx,

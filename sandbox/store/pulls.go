@@ -85,6 +85,7 @@ func (j pullJournal) Commit(ctx context.Context, done [][]int) error {
 			return err
 		}
 		defer mark.Close()
+		changesBox := false
 		for p, part := range j.Parts {
 			bases := diffpull.Tree{}
 			for _, i := range done[p] {
@@ -97,11 +98,17 @@ func (j pullJournal) Commit(ctx context.Context, done [][]int) error {
 						return err
 					}
 				}
+				changesBox = changesBox || j.Kind != schema.PullKindPull && step.Before != step.After
 				if _, err := mark.Exec(state, marked, part.Repository, []byte(step.Path)); err != nil {
 					return err
 				}
 			}
 			if err := changeBase(tx, j.SessionID, part.Repository, bases); err != nil {
+				return err
+			}
+		}
+		if changesBox {
+			if err := outdateQA(tx, j.SessionID); err != nil {
 				return err
 			}
 		}

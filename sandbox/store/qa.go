@@ -67,6 +67,16 @@ func followQA(tx *sql.Tx, sessionID string, event schema.Event) ([]schema.Event,
 	return events, saveRun(tx, sessionID, run)
 }
 
+// outdateQA notes a change of the box's files that has no event.
+func outdateQA(tx *sql.Tx, sessionID string) error {
+	run, err := scanRun(tx.QueryRow(selectRun, sessionID))
+	if run == nil || err != nil {
+		return err
+	}
+	run.Outdated = true
+	return saveRun(tx, sessionID, run)
+}
+
 // admitVerification adds the one kind of turn that a box may start by itself: one for each turn of the user's, while that runs.
 func admitVerification(tx *sql.Tx, sessionID string, run *schema.QARun) error {
 	if run.Status != schema.QARunning {

@@ -23,6 +23,7 @@ type snapshotBody struct {
 	Repositories []snapshotRepository `json:"repositories"`
 	Abandoned    []string             `json:"abandoned"`
 	LastShift    int64                `json:"lastShift"`
+	QAOutdated   bool                 `json:"qaOutdated,omitempty"`
 }
 
 type snapshotRepository struct {
@@ -58,6 +59,11 @@ func (s *Store) BeginSnapshot(ctx context.Context, snapshot Snapshot) (Snapshot,
 		if err := tx.QueryRow("SELECT coalesce(max(id), 0) FROM base_shifts").Scan(&body.LastShift); err != nil {
 			return err
 		}
+		run, err := scanRun(tx.QueryRow(selectRun, id))
+		if err != nil {
+			return err
+		}
+		body.QAOutdated = run != nil && run.Outdated
 		encoded, _ := json.Marshal(body)
 		_, err = tx.Exec(`INSERT INTO snapshots (id, session_id, automatic, label, created_ms, last_seq, turn_id, body)
 			SELECT ?1, id, ?3, ?4, ?5, last_seq, coalesce((SELECT id FROM turns

@@ -134,6 +134,8 @@ func TestAutomaticSnapshotsAreTrimmedAndALostBoxIsRebuiltFromOne(t *testing.T) {
 	w.Docker("rm", box)
 	contains(t, Refused(s.Editor, schema.SessionResume, s.Params(), schema.KindNotRunning), "berth rebuild")
 	w.Docker("volume", "rm", box+"-workspace")
+	Refused(s.Editor, schema.SessionResume, s.Params(), schema.KindNotRunning)
+	contains(t, Refused(s.Editor, schema.SessionDelete, schema.DeleteParams{SessionID: s.ID}, schema.KindUnsavedWork), "berth rebuild")
 	Call(s.Editor, schema.SessionRebuild, schema.RebuildParams{SessionID: s.ID})
 	equal(t, s.Sh("cat f ~/installed"), "3\n3\n")
 	equal(t, s.abandoned(), []string{"turn-4", "turn-5"})
