@@ -8,7 +8,7 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go quick merge-check fuzz-pull lint lint-go generate
+.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go quick merge-check fuzz lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI)
@@ -87,8 +87,8 @@ chaos: build
 merge-check:
 	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
 
-fuzz-pull:
-	for package in diffpull diffpull/textdiff; do go test ./$$package -run '^$$' -fuzz . -fuzztime 1m -fuzzminimizetime 1s || exit; done
+fuzz:
+	for package in diffpull diffpull/textdiff server sandbox/settings sandbox/mcpconfig; do go test ./$$package -run '^$$' -fuzz . -fuzztime 1m -fuzzminimizetime 1s || exit; done
 	go test ./sandbox/link -run '^$$' -fuzz EditReply -fuzztime 1m -fuzzminimizetime 1s
 	go test ./diffpull -run NoLineOfTheUsers -rapid.seed $$((RANDOM + 1)) -rapid.checks 1000 -v
 

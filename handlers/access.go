@@ -12,7 +12,8 @@ import (
 
 const usualLogLength = 200
 
-// The changes are Exclusive, so that a create sent right after one sees it.
+// The changes are Exclusive, so that a create sent right after one sees it. One that names a session may have to wait
+// for that, so it holds up only that session.
 func (h *Handlers) registerAccess() {
 	handle(h, schema.ConnectorList, func(ctx context.Context, params schema.SwitchedParams) (list schema.Connectors, err error) {
 		list.Connectors, err = h.sandbox.Access.Connectors(ctx, params.SessionID)
@@ -23,7 +24,7 @@ func (h *Handlers) registerAccess() {
 			yield(ctx) // gh may wait for the user to unlock a keychain.
 		}
 		return h.sandbox.Access.Connect(access.WhenStored(ctx, yield), params)
-	}).Order = Exclusive
+	}).Order = Narrowest
 	handle(h, schema.ConnectorRemove, func(ctx context.Context, params schema.NameParams) (schema.Empty, error) {
 		return schema.Empty{}, h.sandbox.Access.RemoveConnector(access.WhenStored(ctx, yield), params.Name)
 	}).Order = Exclusive

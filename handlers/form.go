@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -71,10 +72,13 @@ func (h *Handlers) changeSession(ctx context.Context, id string, global schema.S
 		changes, err = forms.Change(config, global, form, values)
 		return err
 	})
-	if err != nil || len(changes) == 0 {
+	if err != nil {
 		return err
 	}
 	yield(ctx)
+	if len(changes) == 0 { // This may be another try of a change that was saved and did not reach the gate.
+		return access.NotInForce(id, h.sandbox.ConfigureGate(ctx, id))
+	}
 	if err := h.sandbox.Notice(ctx, id, strings.Join(changes, " ")); err != nil {
 		return err
 	}

@@ -122,16 +122,15 @@ func (m *Manager) settleAgent(ctx context.Context, session store.Session, attach
 }
 
 // Reconfigure has a change to a session take effect: at once if its agent is idle, else when the turn ends.
-// A box that cannot be reached is told when it next is.
 func (m *Manager) Reconfigure(ctx context.Context, sessionID string) error {
 	session, attachment, err := m.attach(ctx, sessionID)
 	if err == nil {
 		_, err = m.configure(ctx, session, attachment)
 	}
-	if err == nil {
-		err = m.settleAgent(ctx, session, attachment)
+	if err != nil {
+		return access.NotInForce(sessionID, err)
 	}
-	if schema.IsKind(err, schema.KindBadState) {
+	if err = m.settleAgent(ctx, session, attachment); schema.IsKind(err, schema.KindBadState) {
 		return access.NotInForce(sessionID, err)
 	}
 	if schema.IsKind(err, schema.KindInvalidParams) || schema.IsKind(err, schema.KindAgentFailed) {

@@ -14,7 +14,7 @@ func TestARequestThatWaitsForABusySessionHoldsUpOnlyItsOwnKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release, done := make(chan struct{}), make(chan string, 10)
 		methods := table{}
-		for _, name := range []string{schema.SessionStop.Name, schema.TerminalOpen.Name, schema.TerminalWrite.Name, schema.FormSave.Name, schema.SessionList.Name} {
+		for _, name := range []string{schema.SessionStop.Name, schema.TerminalOpen.Name, schema.TerminalWrite.Name, schema.FormSave.Name, schema.ConnectorConnect.Name, schema.SessionList.Name} {
 			methods[name] = answering(func(context.Context) any {
 				if name == schema.SessionStop.Name {
 					<-release
@@ -50,9 +50,10 @@ func TestARequestThatWaitsForABusySessionHoldsUpOnlyItsOwnKind(t *testing.T) {
 
 		w.send("", schema.SessionStop.Name, `{"sessionId":"a"}`)
 		w.send("", schema.FormSave.Name, `{"sessionId":"a"}`)
+		w.send("", schema.ConnectorConnect.Name, `{"sessionId":"a"}`)
 		w.send("", schema.SessionList.Name, "")
 		expect(schema.SessionList.Name)
 		close(release)
-		expect(schema.FormSave.Name)
+		expect(schema.FormSave.Name, schema.ConnectorConnect.Name)
 	})
 }

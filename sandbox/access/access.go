@@ -5,6 +5,7 @@ package access
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -86,13 +87,16 @@ func (s *Service) setSwitch(ctx context.Context, sessionID string, k kind, name 
 	})
 }
 
-// NotInForce is the error for a box that this server cannot configure, as with a malformed proxy variable.
-// Its gate carries on with what it had, so a change that narrows access must not pass for done.
+// NotInForce explains a failure to configure a box. Its gate carries on with what it had, so the change must not pass for done.
+// It is nil for a session that does not run, which gets the change when it starts.
 func NotInForce(sessionID string, cause error) error {
+	if cause == nil || schema.IsKind(cause, schema.KindNotRunning) || schema.IsKind(cause, schema.KindNotFound) {
+		return nil
+	}
 	return fmt.Errorf("the change is saved, but not yet in force in session %s: %w", sessionID, cause)
 }
 
-// spread brings up to date the sessions that have one of the entries on. A box that cannot be reached is told when it next is.
+// spread brings up to date the sessions that have one of the entries on.
 // With forget, they also lose the switch, which must not turn on a later entry of that name.
 func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...string) (err error) {
 	sessions, err := s.Store.Sessions(ctx)
@@ -103,7 +107,7 @@ func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...stri
 			stored(ctx)
 		}
 		updates.Wait()
-		err = cmp.Or(err, cmp.Or(failures...))
+		err = cmp.Or(err, errors.Join(failures...))
 	}()
 	for i, session := range sessions {
 		affected := false
@@ -118,11 +122,7 @@ func (s *Service) spread(ctx context.Context, k kind, forget bool, names ...stri
 			}
 		}
 		if affected && session.Phase == store.Started {
-			updates.Go(func() {
-				if err := s.Sessions.ConfigureGate(ctx, session.ID); schema.IsKind(err, schema.KindBadState) {
-					failures[i] = NotInForce(session.ID, err)
-				}
-			})
+			updates.Go(func() { failures[i] = NotInForce(session.ID, s.Sessions.ConfigureGate(ctx, session.ID)) })
 		}
 	}
 	return err

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -123,8 +124,14 @@ func (s *Service) Allow(ctx context.Context, sessionID string, entries []string,
 	} else if sessionID != "" {
 		err = s.allowInSession(ctx, sessionID, entries)
 	}
-	if err == nil && scope == schema.AllowAlways {
+	if err != nil {
+		return err
+	}
+	if scope == schema.AllowAlways {
 		err = s.allowAlways(ctx, entries)
+	}
+	if scope != schema.AllowOnce && sessionID != "" {
+		err = cmp.Or(err, NotInForce(sessionID, s.Sessions.ConfigureGate(ctx, sessionID)))
 	}
 	if err != nil || sessionID == "" {
 		return err
@@ -167,9 +174,6 @@ func (s *Service) allowInSession(ctx context.Context, sessionID string, entries 
 	})
 	if err == nil {
 		err = s.closeCovered(ctx, sessionID, entries, false, schema.AllowSession)
-	}
-	if err == nil {
-		_ = s.Sessions.ConfigureGate(ctx, sessionID) // A box that cannot be reached is told when it next is.
 	}
 	return err
 }

@@ -63,10 +63,11 @@ type refusal struct {
 func (r refusal) Error() string { return r.reason }
 
 var (
-	errNotListed = refusal{"it is not on this session's allowlist", true}
-	errPrivate   = refusal{"it is a private address", true}
-	errUsers     = refusal{"it is a port of the user's own machine", true}
-	errNever     = refusal{"it is a link-local, multicast or loopback address, which is never allowed", false}
+	errNotListed      = refusal{"it is not on this session's allowlist", true}
+	errBeyondRegistry = refusal{"it is not on this session's allowlist, and its connector covers only reads below the registry's address", true}
+	errPrivate        = refusal{"it is a private address", true}
+	errUsers          = refusal{"it is a port of the user's own machine", true}
+	errNever          = refusal{"it is a link-local, multicast or loopback address, which is never allowed", false}
 )
 
 // passage is the policy's yes: where a connection may go, and how.

@@ -135,6 +135,7 @@ var aProxy = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodConnect, r.URL.Path == "/blocked":
 		http.Error(w, "blocked: "+login, http.StatusForbidden)
 	default:
+		w.Header().Set("Set-Cookie", "site=1")
 		_, _ = io.WriteString(w, "proxied "+r.RequestURI)
 	}
 })
@@ -149,6 +150,9 @@ func TestTheUsersProxyMayBePrivateAndDoesNotWidenThePolicy(t *testing.T) {
 	w.expect("GET", link.RouteURL("model")+"/v1", "200 proxied http://api.example/v1")
 	w.expect("GET", "http://example.com/blocked", "403 blocked: Basic [credential]")
 	w.expect("TRACE", "http://example.com/", "403 Berth's gate")
+	answer := httptest.NewRecorder()
+	w.gate.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "http://example.com/login", nil))
+	same(t, answer.Header().Get("Set-Cookie"), "site=1")
 	w.expect("GET", "https://example.com/", "Bad Gateway")
 	for _, address := range w.dials() {
 		same(t, address, "10.0.0.1:3128")

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"strings"
 
 	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
@@ -102,7 +103,7 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, p *policy) {
 			}
 			g.activity.connection(way.target.String(), way.reason, nil)
 			if login := basicLogin(way.proxy); login != "" { // A proxy's error page may quote the request.
-				return censor(response, link.Route{Headers: map[string]string{"Proxy-Authorization": login}})
+				return censor(response, link.Route{Secrets: []string{strings.TrimPrefix(login, "Basic ")}})
 			}
 			return nil
 		},

@@ -17,6 +17,7 @@ import (
 
 	"example.com/berth/sandbox/hosts"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/schema"
 )
 
 // A registry keeps its own address in the box, so that a project's configuration works as it is and no lock file
@@ -97,6 +98,11 @@ func (g *Gate) serveRegistry(w http.ResponseWriter, r *http.Request, p *policy, 
 	call := exchange{Route: route, to: to, reason: "connector " + route.Registry, transport: p.packages}
 	isAudit := r.Method == http.MethodPost && (strings.HasSuffix(to.Path, "/-/npm/v1/security/advisories/bulk") || strings.HasSuffix(to.Path, "/-/npm/v1/security/audits/quick"))
 	if route.Registry == "" || (!isRead(r) && !isAudit) {
+		target, _ := hosts.Target(hosts.Of(origin)) // A connector's address was checked when it was stored.
+		if listed, _ := p.lists(target); p.Network.Policy == schema.NetworkAllowlist && !listed && !g.passes.take(target) {
+			g.turnAway(w, passage{target: target}, errBeyondRegistry)
+			return
+		}
 		call.reason, call.Route = "connector, without its token", link.Route{}
 		if own := r.Header.Get("Authorization"); own != "" {
 			call.Headers = map[string]string{"Authorization": own}

@@ -84,10 +84,21 @@ func TestARegistrysTokenGoesOnlyWithReadsBelowItsPath(t *testing.T) {
 	w.attach(nil, config)
 	w.expect("GET", "http://packages.example/team/@scope%2fname", "200 packages.example/team/@scope%2fname token=true")
 	w.expect("GET", link.RouteURL("registry-r")+"/name", "200 packages.example/team/name token=true")
-	w.expect("PUT", "http://packages.example/team/name", "token=false")
-	w.expect("GET", "http://packages.example/team2/name", "token=false")
+	w.expect("POST", "http://packages.example/team/-/npm/v1/security/advisories/bulk", "token=true")
 	w.expect("GET", "http://packages.example/team/../other", "403")
 	w.expect("GET", "http://packages.example:81/team/name", "403")
+	for want, networks := range map[string][]link.GateConfig{
+		"covers only reads": {under(schema.NetworkAllowlist)},
+		"token=false":       {under(schema.NetworkAllowlist, "packages.example"), under(schema.NetworkPublic)},
+	} {
+		for _, network := range networks {
+			config.Network = network.Network
+			w.attach(nil, config)
+			w.expect("PUT", "http://packages.example/team/name", want)
+			w.expect("PUT", link.RouteURL("registry-r")+"/name", want)
+			w.expect("GET", "http://packages.example/team2/name", want)
+		}
+	}
 }
 
 func TestCallsAreRecordedWithTheirTokensAndWithoutCredentials(t *testing.T) {

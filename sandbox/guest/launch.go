@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os/exec"
@@ -43,6 +44,31 @@ func (l launched) hide(event schema.Event) schema.Event {
 		event.Plan[i].Text = masked(step.Text)
 	}
 	return event
+}
+
+// askHidden is hide for a question. The agent gets back the values that it offered.
+func (l launched) askHidden(ctx context.Context, question schema.Question, ask func(context.Context, schema.Question) (schema.Answer, error)) (schema.Answer, error) {
+	_, secret, _ := strings.Cut(l.login, "=")
+	masked := mask.Replacer([]string{secret}).Replace
+	question.Title, question.Detail, question.Fields = masked(question.Title), masked(question.Detail), slices.Clone(question.Fields)
+	offered := map[[2]string]string{}
+	for i := range question.Fields {
+		field := &question.Fields[i]
+		field.Label, field.Description, field.Options = masked(field.Label), masked(field.Description), slices.Clone(field.Options)
+		for j, option := range field.Options {
+			field.Options[j] = schema.Choice{Value: masked(option.Value), Name: masked(option.Name), Description: masked(option.Description), Group: masked(option.Group)}
+			offered[[2]string{field.ID, masked(option.Value)}] = option.Value
+		}
+	}
+	answer, err := ask(ctx, question)
+	answer.Values = maps.Clone(answer.Values) // The transcript has the others.
+	for id, shown := range answer.Values {
+		answer.Values[id] = slices.Clone(shown)
+		for i, value := range shown {
+			answer.Values[id][i] = cmp.Or(offered[[2]string{id, value}], value)
+		}
+	}
+	return answer, err
 }
 
 // ready leaves an agent running as the configuration says. The turnstile is held, and no turn runs.
@@ -112,7 +138,9 @@ func (s *supervisor) restart(ctx context.Context, wanted launched) (err error) {
 			s.recap.add(event)
 			s.recorder.recordOutput(ctx, event)
 		},
-		Ask: s.questions.ask,
+		Ask: func(ctx context.Context, question schema.Question) (schema.Answer, error) {
+			return wanted.askHidden(ctx, question, s.questions.ask)
+		},
 		Commands: func(commands []schema.SlashCommand) {
 			s.mu.Lock()
 			defer s.mu.Unlock()

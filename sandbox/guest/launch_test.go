@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -16,5 +17,22 @@ func TestALoginInTheBoxIsHiddenInEachTextOfAnEvent(t *testing.T) {
 	}))
 	if strings.Count(string(shown), "[credential]") != 7 {
 		t.Errorf("got %s", shown)
+	}
+}
+
+func TestALoginInTheBoxIsHiddenInAQuestion(t *testing.T) {
+	const key = "made-up-key"
+	question := schema.Question{Title: key, Detail: key, Fields: []schema.QuestionField{
+		{ID: "f", Label: key, Description: key, Options: []schema.Choice{{Value: key, Name: key, Description: key, Group: key}}},
+	}}
+	chosen := []string{"[credential]"}
+	answer, err := launched{login: "KEY=" + key}.askHidden(t.Context(), question, func(_ context.Context, asked schema.Question) (schema.Answer, error) {
+		if shown, _ := json.Marshal(asked); strings.Count(string(shown), "[credential]") != 8 {
+			t.Errorf("asked %s", shown)
+		}
+		return schema.Answer{Values: map[string][]string{"f": chosen}}, nil
+	})
+	if err != nil || answer.Values["f"][0] != key || chosen[0] == key {
+		t.Errorf("the agent got %v (%v), and the transcript %v", answer.Values, err, chosen)
 	}
 }

@@ -3,6 +3,7 @@ package mask
 
 import (
 	"bytes"
+	"encoding/base64"
 	"io"
 	"slices"
 	"strings"
@@ -13,7 +14,21 @@ const (
 	shortest = 6
 	// shortestInContent is higher, since a wrong match there would corrupt data and not just a message.
 	shortestInContent = 16
+	// shortestToken tells a token in the place of a user's name from a name.
+	shortestToken = 20
 )
+
+// Login lists the forms in which a server may repeat the secret of a login by Basic authentication.
+func Login(user, password string) []string {
+	forms := []string{base64.StdEncoding.EncodeToString([]byte(user + ":" + password))}
+	if password != "" {
+		forms = append(forms, password)
+	}
+	if len(user) >= shortestToken {
+		forms = append(forms, user)
+	}
+	return forms
+}
 
 // Replacer replaces each secret in a message.
 func Replacer(secrets []string) *strings.Replacer {

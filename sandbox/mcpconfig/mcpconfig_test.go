@@ -2,6 +2,7 @@ package mcpconfig
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,6 +49,10 @@ func TestWarnings(t *testing.T) {
 	for server, want := range map[string]string{
 		`{"command": "npx", "args": ["-y", "@modelcontextprotocol/server-sequential-thinking@2025.7.1", "/workspace"], "env": {"MAX_TOKENS": 4000, "USE_AUTH": false}}`: "",
 		`{"url": "http://localhost:3000/mcp", "headers": {"Authorization": "Bearer hunter2"}}`:                                                                          "",
+		`{"url": "http://mcp.example/mcp", "headers": {"Authorization": "Bearer hunter2"}}`:                                                                             "in the clear",
+		`{"url": "HTTP://me:hunter2@10.0.0.7/mcp"}`:                                                                                                                     "in the clear",
+		`{"url": "http://mcp.example/mcp"}`:                                                                                                                             "",
+		`{"url": "https://me:hunter2@mcp.example/mcp"}`:                                                                                                                 "",
 		`{"command": "/usr/local/bin/docker", "args": ["run"]}`:                                                                                                         "docker works only on your machine",
 		`{"command": "C:\\Tools\\server.exe"}`:                                                                                                                          "server.exe works only on your machine",
 		`{"command": "node", "args": ["/Users/me/server.js"]}`:                                                                                                          "/Users/me/server.js is on your machine",
@@ -92,4 +97,36 @@ func TestABadFileIsRefusedWithoutQuotingIt(t *testing.T) {
 			t.Errorf("%.30q: got %v", text, err)
 		}
 	}
+}
+
+func TestThePasswordOfAURLIsMaskedBare(t *testing.T) {
+	if got := Secrets(schema.MCPServerSettings{URL: "https://me:hunter%402@mcp.example"}); !slices.Contains(got, "hunter@2") || slices.Contains(got, "me") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func FuzzAnImportGivesDistinctServersAndHidesTheirSecrets(f *testing.F) {
+	f.Add(`{"mcpServers": {"a": {"command": "npx -y x", "env": {"TOKEN": "hunter2", "N": 1}}, "a.": null}}`)
+	f.Add("\ufeff" + `{"servers": {"a b": {"url": "${U:-http://me:pw@a.example/sse?k=v}", "headers": {"A": "b"}},},} // end`)
+	f.Add(`{"mcp": {"servers": {"": {"command": "x", "args": ["--key", "${input:key}", true]}}}}`)
+	f.Add(`{"mcpServers": [`)
+	f.Fuzz(func(t *testing.T, text string) {
+		entries, err := Import(text)
+		if refused := schema.IsKind(err, schema.KindInvalidParams) || schema.IsKind(err, schema.KindLimitExceeded); refused != (len(entries) == 0) || len(entries) > MaxServers {
+			t.Fatalf("got %d servers and %v", len(entries), err)
+		}
+		taken := map[string]bool{}
+		for _, entry := range entries {
+			if entry.Problem != nil || Check(entry.Server) != nil {
+				continue
+			}
+			if taken[entry.Name] {
+				t.Errorf("two servers are imported as %q", entry.Name)
+			}
+			taken[entry.Name] = true
+			if ExposesSecrets(entry.Server) != slices.Contains(Warnings(entry.Server), SecretWarning) || (len(Secrets(entry.Server)) > 0 && !HasHidden(Hide(entry.Server))) {
+				t.Errorf("%+v is shown as %+v, with the warnings %q", entry.Server, Hide(entry.Server), Warnings(entry.Server))
+			}
+		}
+	})
 }

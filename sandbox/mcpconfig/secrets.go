@@ -1,10 +1,12 @@
 package mcpconfig
 
 import (
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
+	"example.com/berth/sandbox/mask"
 	"example.com/berth/schema"
 )
 
@@ -117,6 +119,10 @@ func Hide(server schema.MCPServerSettings) schema.MCPServerSettings { return new
 func Secrets(server schema.MCPServerSettings) []string {
 	h := hider{certain: true}
 	h.hide(server)
+	if address, err := url.Parse(server.URL); err == nil && address.User != nil {
+		password, _ := address.User.Password()
+		h.found = append(h.found, mask.Login(address.User.Username(), password)...)
+	}
 	slices.Sort(h.found)
 	return slices.Compact(h.found)
 }

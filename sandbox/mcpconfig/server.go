@@ -104,6 +104,9 @@ var (
 // Warnings says why a server may not be safe or may not work in a box.
 func Warnings(server schema.MCPServerSettings) (warnings []string) {
 	if Transport(server) != schema.MCPStdio {
+		if sendsSecretsInTheClear(server) {
+			return []string{"Its address is not https, so its secrets would cross the network in the clear."}
+		}
 		return nil
 	}
 	if server = Hide(server); HasHidden(server) {
@@ -125,6 +128,11 @@ func Warnings(server schema.MCPServerSettings) (warnings []string) {
 		warnings = append(warnings, "It names localhost, which in the box is the box and not your machine.")
 	}
 	return warnings
+}
+
+func sendsSecretsInTheClear(server schema.MCPServerSettings) bool {
+	address, err := url.Parse(strings.ReplaceAll(server.URL, Hidden, "x"))
+	return err == nil && address.Scheme == "http" && !hosts.IsLoopback(address.Hostname()) && HasHidden(Hide(server))
 }
 
 func isHostPath(text string) bool {

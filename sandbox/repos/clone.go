@@ -14,6 +14,7 @@ import (
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/gitclone"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/mask"
 	"example.com/berth/sandbox/repos/source"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -34,16 +35,22 @@ func (s *Service) Routes(ctx context.Context, sessionID string) (map[string]link
 		if err != nil {
 			return nil, fmt.Errorf("read the credentials of %s: %w", r.Name, err)
 		}
-		route := link.Route{Upstream: r.URL}
 		if strings.HasSuffix(credential, ":") {
-			routes[r.Route+link.AnonymousSuffix] = route
+			routes[r.Route+link.AnonymousSuffix] = routeTo(r.URL, "")
 		}
-		if credential != "" {
-			route.Headers = map[string]string{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(credential))}
-		}
-		routes[r.Route] = route
+		routes[r.Route] = routeTo(r.URL, credential)
 	}
 	return routes, nil
+}
+
+func routeTo(address, credential string) link.Route {
+	route := link.Route{Upstream: address}
+	if user, password, _ := strings.Cut(credential, ":"); credential != "" {
+		route.Headers = map[string]string{"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte(credential))}
+		// What the address itself has is no secret, and masking it would break redirects.
+		route.Secrets = slices.DeleteFunc(mask.Login(user, password), func(form string) bool { return strings.Contains(address, form) })
+	}
+	return route
 }
 
 func (s *Service) openRoutes(ctx context.Context, sessionID string, sources []source.Source) error {

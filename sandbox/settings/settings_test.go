@@ -3,6 +3,7 @@ package settings
 import (
 	"encoding/json"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -77,4 +78,30 @@ func TestAnUpdateIsAMergePatchThatKeepsComments(t *testing.T) {
 	if text, _ := os.ReadFile(home.Path(settingsFile)); err != nil || got.Limits.Processes != 99 || !strings.Contains(string(text), "// my laptop is small") {
 		t.Errorf("got %+v, %v, and the file is:\n%s", got, err, text)
 	}
+}
+
+func FuzzSettingsThatWereReadAreTheSameOnceWritten(f *testing.F) {
+	for _, seed := range []string{
+		"", "null", "// nothing yet", "\xff\xfe{\x00}\x00", "\ufeff{\"limits\": {\"cpus\": 1,}, /* why */}\r\n", `{"limits": {`,
+		`{"network": {"policy": "allowlist", "allowedHosts": ["*.a.example:1"]}, "agents": {"a": {"command": ["x"]}}}`,
+		`{"connectors": {"c": {"kind": "github"}}, "mcpServers": {"m": {"url": "https://a.example"}}, "enabled": {"mcpServers": {"m": "on"}}}`,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		document, err := parse(text)
+		if err != nil {
+			return
+		}
+		first, err := interpret(document)
+		if err != nil {
+			return
+		}
+		if document, err = parse(document.Pack()); err != nil {
+			t.Fatal(err)
+		}
+		if second, err := interpret(document); err != nil || !reflect.DeepEqual(first, second) {
+			t.Errorf("%+v became %+v, %v", first, second, err)
+		}
+	})
 }

@@ -96,9 +96,8 @@ func TestL5ToolsWorkBehindACompanyProxyUnderAnAllowlist(t *testing.T) {
 		own='-o Dir::Etc::SourceList=/tmp/sources -o Dir::Etc::SourceParts=- -o Dir::State::Lists=/tmp/lists'
 		sudo apt-get -qq $own update >/dev/null 2>&1; cat /tmp/lists/*Packages* | grep -ac tiny.deb
 		npm install --silent --no-audit --no-update-notifier tiny; jq -r '.packages["node_modules/tiny"].resolved' package-lock.json
-		python3 -m pip -q --disable-pip-version-check download -d /tmp/wheels -i https://registry.example/private/pip tiny; ls /tmp/wheels
-		for asked in '-X PUT https://registry.example/private/npm/tiny' https://registry.example/hello; do curl -so /dev/null -w '%{http_code}\n' $asked; done`),
-		"lo\nhello\nhello\nrefs/heads/main\nhello\nhello\na.example/tiny v1.0.0\n1\nhttps://registry.example/private/npm/tiny.tgz\ntiny-1.0-py3-none-any.whl\n401\n200\n")
+		python3 -m pip -q --disable-pip-version-check download -d /tmp/wheels -i https://registry.example/private/pip tiny; ls /tmp/wheels`),
+		"lo\nhello\nhello\nrefs/heads/main\nhello\nhello\na.example/tiny v1.0.0\n1\nhttps://registry.example/private/npm/tiny.tgz\ntiny-1.0-py3-none-any.whl\n")
 	lacks(t, s.Say("env")+w.Docker("inspect", s.Box(), s.Box()+"-gate"), proxyPassword, registryToken)
 
 	suggested := map[string][]string{}
@@ -132,13 +131,14 @@ func TestL5ToolsWorkBehindACompanyProxyUnderAnAllowlist(t *testing.T) {
 	equal(t, Call(e, schema.SettingsGet, schema.Empty{}).Settings.Network.AllowedHosts, []string{"other.example:443"})
 	Call(e, schema.FormSave, sessionField(s, "network.allowedHosts", ""))
 	equal(t, fetch(), "refused\n")
+	equal(t, s.Sh(`for asked in '-X PUT https://registry.example/private/npm/tiny' https://registry.example/hello; do curl -so /dev/null -w '%{http_code}\n' $asked; done`), "403\n403\n")
 
 	Call(e, schema.SessionStop, s.Params())
 	contains(t, networkLog(s), "packages.example:443 allowed: listed", "registry.example:443 allowed: connector registry-example",
 		"other.example:443 allowed: allowed once", "other.example:443 refused: it is not on this session's allowlist")
 	refused := w.Berth("", "network", "log", s.ID, "--refused").Stdout
 	contains(t, refused, "other.example:443")
-	lacks(t, refused, "registry.example")
+	lacks(t, refused, "packages.example")
 }
 
 func TestTheUsersOwnPortIsReachedOnlyOnceAllowedAndDirectIsFixed(t *testing.T) {
@@ -174,7 +174,9 @@ func TestANarrowingThatCannotReachTheGateSaysSo(t *testing.T) {
 		Name: "packages", Token: registryToken, ConnectorSettings: schema.ConnectorSettings{Kind: schema.ConnectorRegistry, URL: "https://registry.example"},
 	})
 	s, other := e.Shell(), w.Editor("HTTPS_PROXY=ftp://proxy.example")
-	contains(t, Refused(other, schema.FormSave, sessionField(s, "network.policy", "allowlist"), schema.KindBadState), "not yet in force", "HTTPS_PROXY")
+	for range 2 { // The second time, the value is saved already.
+		contains(t, Refused(other, schema.FormSave, sessionField(s, "network.policy", "allowlist"), schema.KindBadState), "not yet in force", "HTTPS_PROXY")
+	}
 	contains(t, Refused(other, schema.ConnectorRemove, schema.NameParams{Name: "packages"}, schema.KindBadState), "not yet in force", "HTTPS_PROXY")
 }
 

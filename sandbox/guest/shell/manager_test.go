@@ -33,7 +33,7 @@ func TestAFloodIsDroppedAndThePromptAfterItIsRead(t *testing.T) {
 		const flood, prompt = 50_000_000, "Go on? "
 		r.begin("head -c 50000000 /dev/zero | tr '\\0' x; printf '" + prompt + "'; read")
 		start(r.T, r.manager, r.Mode).expect("echo other", 0, "other\n")
-		r.wait(Output, new(int64(flood+len(prompt)-1)))
+		r.awaitBytes(int64(flood + len(prompt)))
 		latest, _ := r.Read(nil, 10_000)
 		oldest, _ := r.Read(new(int64(0)), 10_000)
 		dropped := int64(flood + len(prompt) - Kept)
@@ -64,7 +64,7 @@ func TestOffsetsAreStableAcrossTheRingsEnd(t *testing.T) {
 func TestReadsSplitNoCharacterOrSequence(t *testing.T) {
 	r := start(t, newManager(t), schema.ShellPipe)
 	r.begin(`for i in {1..3000}; do printf '\e[38;5;200m日本é'; done; printf '\e[3'; read; printf '1m\346'`)
-	r.wait(Output, new(int64(3000*19-1)))
+	r.awaitBytes(3000 * 19)
 	var text strings.Builder
 	var offset int64
 	readAll := func() {
@@ -107,6 +107,10 @@ func TestAWaitEndsAtItsFirstCondition(t *testing.T) {
 	quiet.wait(Finished, new(int64(0)))
 	_, _, err := m.Wait(t.Context(), 0, []Condition{{ID: "sh-99"}})
 	quiet.refused(err, "no shell")
+	for _, offset := range []int64{-1, 1000} {
+		_, _, err = m.Wait(t.Context(), 0, []Condition{{ID: talking.ID, Offset: &offset}})
+		talking.refused(err, "has no offset")
+	}
 }
 
 func TestStartsAreLimitedAndFailuresLeaveNothing(t *testing.T) {

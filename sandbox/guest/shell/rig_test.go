@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -111,6 +112,15 @@ func (r *rig) wait(want Reason, offset *int64) {
 	if reason, _, err := r.manager.Wait(r.Context(), patience, []Condition{{ID: r.ID, Offset: offset}}); reason != want {
 		text, _ := r.text()
 		r.Fatalf("the wait in %q ended with %q, %v; the shell is %+v, and its output ends in %q", r.snapshot().Command, reason, err, r.Describe(), text[max(0, len(text)-500):])
+	}
+}
+
+func (r *rig) awaitBytes(count int64) {
+	r.Helper()
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	if !await(ctx, []*Shell{r.Shell}, func() bool { return r.hasOutputAfter(count - 1) }) {
+		r.Fatalf("the shell did not print %d bytes", count)
 	}
 }
 

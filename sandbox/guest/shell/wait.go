@@ -70,8 +70,13 @@ func (m *Manager) Wait(ctx context.Context, limit time.Duration, conditions []Co
 		if shells[i], err = m.Get(condition.ID); err != nil {
 			return "", nil, err
 		}
-		if condition.Offset != nil && *condition.Offset < 0 {
-			return "", nil, schema.Errorf(schema.KindInvalidParams, "an offset cannot be negative")
+		if condition.Offset != nil {
+			shells[i].mu.Lock()
+			err = shells[i].checkOffset(*condition.Offset)
+			shells[i].mu.Unlock()
+		}
+		if err != nil {
+			return "", nil, err
 		}
 	}
 	limited, cancel := context.WithTimeout(ctx, limit)
