@@ -105,6 +105,10 @@ step("a killed server fails what was pending, and the chat goes on without gap o
   e:hears("no answer came, because the server ended (signal 9)")
   w:run({ "docker", "exec", w:container(id), "touch", "/tmp/go" })
   e:sees("✓ until", "· docker-linux · idle")
+  -- The status may arrive before the turn's last events.
+  check.eventually("the last word is shown", function()
+    return e:text("/chat"):find(" word40", 1, true) ~= nil
+  end)
   local said = {}
   for number in e:text("/chat"):gsub("┃[^\n]*", ""):gmatch("word(%d+)") do
     said[#said + 1] = tonumber(number)

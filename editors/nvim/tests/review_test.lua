@@ -86,11 +86,9 @@ step("overwriting is confirmed with a count, and a file edited since the review 
   in_box("cd app; echo box | tee b.txt c.txt")
   w:write("app/b.txt", "mine\n")
   w:write("app/c.txt", "mine\n")
-  e:keys("qR")
-    :sees("~ c.txt", "skip       ~ lib.txt")
-    :to("lib.txt")
-    :keys("aOP")
-    :sees("OVERWRITE your edits in 2 files", "Overwrites app/c.txt")
+  e:keys("qR"):sees("~ c.txt", "skip       ~ lib.txt")
+  e:to("b.txt"):keys("sO"):hears("passed over 1 file"):sees("skip       ~ b.txt", "overwrite  ~ c.txt")
+  e:keys("a"):to("lib.txt"):keys("aP"):sees("OVERWRITE your edits in 2 files", "Overwrites app/c.txt")
   w:write("app/c.txt", "newer\n")
   e:choose("Yes"):hears("app/c.txt was left alone")
   equal({ w:read("app/b.txt"), w:read("app/c.txt") }, { "box\n", "newer\n" })
@@ -98,7 +96,11 @@ end)
 
 step("a result that could not be written is kept, and keeping settles a conflict", function()
   e:to("c.txt"):keys("E"):inside("result/app/c.txt"):keys("ggcGby hand<Esc><C-w>tP"):hears("accept the result")
-  e:keys("E"):inside("result/app/c.txt"):command("write"):hears("resolved."):keys("<C-w>tP"):sees("Pull 1 file?")
+  e:keys("E"):inside("result/app/c.txt"):command("write"):hears("resolved.")
+  e:keys("<C-w>lggo"):sees("edited by hand in 1 file?"):choose("Cancel")
+  e:keys("q"):to("c.txt"):keys("s"):choose("Cancel")
+  e:keys("ggX"):hears("passed over 1 file"):sees("resolved   ~ c.txt")
+  e:keys("P"):sees("Pull 1 file?")
   w:write("app/c.txt", "newest\n")
   e:choose("Yes"):hears("Your result for c.txt is in buffer")
   equal(e:get("vim.fn.getbufline(vim.fn.bufnr('berth://resolved/'), 1, '$')"), { "by hand" })
@@ -118,6 +120,52 @@ step("an unsaved buffer that is not UTF-8 stops the pull of its file", function(
   e:keys("P"):hears("is not UTF-8"):keys("q"):command("edit! ++enc=latin1")
   e:command("Berth pull app"):inside("/review"):keys("P"):choose("Yes"):hears("pulled 1 file")
   equal({ w:read("app/latin.txt"), e:text(w.root .. "/app/latin.txt") }, { "caf\233\nmore\n", "café\nmore" })
+end)
+
+-- Starts a turn, and returns what ends it.
+local function hold_turn()
+  local turn = "require('berth.sessions').get('work').turnId"
+  e:until_lua("not " .. turn):command("Berth prompt " .. w.script("Hold", { hang = true }))
+  e:until_lua(turn):sees("Working…")
+  return function()
+    w:call("turn/cancel", { sessionId = "work" })
+  end
+end
+
+step("a late comparison neither interrupts typing nor drops what was decided meanwhile", function()
+  in_box("echo late > app/late.txt")
+  local release = hold_turn()
+  e:command("Berth pull"):hears("waits for the running turn"):command("Berth prompt"):inside("/prompt"):keys("dra")
+  release()
+  e:hears("is ready for review"):keys("ft"):sees("draft"):inside("/prompt"):keys("<C-u>")
+  e:command("Berth pull"):inside("/review"):sees("Box late.txt")
+  for _, again in ipairs({ "R", ":Berth pull<CR>" }) do
+    release = hold_turn()
+    e:keys(again)
+    if again ~= "R" then
+      e:choose("Drop them")
+    end
+    e:hears("waits for the running turn"):to("late.txt"):keys("c"):reply("Comment", "After " .. #again)
+    e:sees(("“After %d”"):format(#again))
+    release()
+    e:hears("you worked in it meanwhile"):sees("1 comment")
+  end
+end)
+
+step("comments that cannot be sent after a pull go to the composer", function()
+  e:lua([[
+    local server = require("berth.server")
+    local try = server.try
+    function server.try(method, ...)
+      if method == "pull/comment" then
+        server.try = try
+        return nil, { message = "refused" }
+      end
+      return try(method, ...)
+    end
+  ]])
+  e:keys("P"):choose("Yes"):hears("the comments were not sent")
+  equal({ w:read("app/late.txt"), e:text("work/prompt") }, { "late\n", "app/late.txt: After 15" })
 end)
 
 step("the box is refreshed", function()

@@ -136,7 +136,11 @@ end)
 step("the shell agent's output is plain text", function()
   w:call("session/create", { sessionId = "sh", title = "Plain", agent = "shell" })
   local selected = e:session().id
-  e:command("Berth select sh"):hears("now act on"):command("Berth prompt printf '*%s*\\r\\n' $((6 * 7)); exit 3")
+  e:command("Berth select sh"):hears("now act on"):sees("→ Plain")
+  -- Selecting in another tab page does not redirect what is sent from beside this composer.
+  e:command("tabnew"):command("Berth select " .. selected):hears("now act on"):command("tabclose")
+  equal({ e:get("vim.bo.buftype"), e:session().id }, { "", "sh" })
+  e:command("Berth prompt printf '*%s*\\r\\n' $((6 * 7)); exit 3")
   e:sees("*42*", "The turn failed")
     :command("Berth delete")
     :choose("Delete")

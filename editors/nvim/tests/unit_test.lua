@@ -107,6 +107,47 @@ step("JSON is laid out in its own order, and a command line is split at spaces o
   equal(text.words([[ run  "a b" '' c"d ]]), { "run", "a b", "", "cd " })
 end)
 
+step("a list of sessions gives way to the notifications that overtook it", function()
+  local server, sessions, signal = require("berth.server"), require("berth.sessions"), require("berth.signal")
+  local try = server.try
+  function server.try()
+    signal.emit("session/didChange", { session = { id = "changed", status = "idle" } })
+    signal.emit("session/didChange", { session = { id = "new" } })
+    signal.emit("session/didDelete", { sessionId = "deleted" })
+    return { sessions = { { id = "changed", status = "running" }, { id = "deleted" }, { id = "quiet" } } }
+  end
+  signal.emit("session/didChange", { session = { id = "gone" } })
+  sessions.load()
+  server.try = try
+  equal(sessions.get("changed").status, "idle")
+  equal(vim.tbl_filter(sessions.get, { "new", "deleted", "quiet", "gone" }), { "new", "quiet" })
+end)
+
+step("a request does not start a server that has just died before its delay is over", function()
+  local server, task = require("berth.server"), require("berth.task")
+  local body = [[{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1,"serverInfo":{"name":"berth"}}}]]
+  local script = "#!/bin/sh\nread -r _\nprintf 'Content-Length: %d\\r\\n\\r\\n%s'\nwhile read -r _; do :; done\n"
+  vim.g.berth = { cmd = w:write("mute", script:format(#body, body)) }
+  vim.fn.setfperm(vim.g.berth.cmd, "rwx------")
+  local function poll()
+    task.run(server.try, "session/list", nil, true)
+  end
+  local started_at_once
+  require("berth.signal").on("disconnected", function()
+    poll()
+    started_at_once = server.pid() ~= nil
+  end)
+  poll()
+  check.eventually("the server is ready", function()
+    return server.info ~= nil
+  end)
+  vim.uv.kill(server.pid(), "sigkill")
+  check.eventually("another is ready", function()
+    return started_at_once ~= nil and server.info ~= nil
+  end)
+  equal(started_at_once, false)
+end)
+
 step("the help describes every subcommand and mapping", function()
   local help = w:read(w.plugin .. "/doc/berth.txt")
   for _, command in ipairs(require("berth.commands").all) do

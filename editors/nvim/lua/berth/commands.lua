@@ -159,9 +159,13 @@ function M.select(id)
     or sessions.get(id)
     or require("berth.task").fail("there is no session %q.", id)
   sessions.select(session.id)
-  -- In a buffer of another session, commands would go on acting on that one.
+  -- In a buffer of another session, or beside its composer, commands would go on acting on that one.
   if vim.b.berth_session and vim.b.berth_session ~= session.id then
     require("berth.chat").show(session)
+  elseif (sessions.in_composer() or session.id) ~= session.id then
+    local from = vim.api.nvim_get_current_win()
+    require("berth.chat").show(session)
+    vim.api.nvim_set_current_win(from)
   end
   require("berth.task").say(("commands now act on “%s”."):format(sessions.title(session)))
 end

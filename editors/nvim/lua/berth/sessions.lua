@@ -4,6 +4,7 @@ local server = require("berth.server")
 local signal = require("berth.signal")
 local task = require("berth.task")
 local text = require("berth.ui.text")
+local window = require("berth.ui.window")
 
 local M = {}
 
@@ -12,6 +13,9 @@ local known = {}
 ---@type string?
 local selected
 local listed = false
+--- For each list that is awaited, the sessions that notifications have described since it was asked for.
+---@type table<table<string, true>, true>
+local awaited = {}
 
 ---@param id string?
 local function changed(id)
@@ -50,15 +54,27 @@ local function forget(id)
   changed(id)
 end
 
+---@param id string
+local function outdate_lists(id)
+  for newer in pairs(awaited) do
+    newer[id] = true
+  end
+end
+
 ---@async
 function M.load()
-  local present = {}
-  for _, session in ipairs(server.call("session/list", { stored = true }).sessions) do
+  local present, newer = {}, {}
+  awaited[newer] = true
+  local list, failure = server.try("session/list", { stored = true })
+  awaited[newer] = nil
+  for _, session in ipairs(failure and error(failure) or list.sessions) do
     present[session.id] = true
-    remember(session)
+    if not newer[session.id] then
+      remember(session)
+    end
   end
   for id in pairs(known) do
-    if not present[id] then
+    if not present[id] and not newer[id] then
       forget(id)
     end
   end
@@ -80,10 +96,18 @@ function M.select(id)
   changed(id)
 end
 
---- The session of the current buffer, else the selected one. A deleted one is never replaced by another.
+--- The session whose composer this tab page shows.
+---@return string? id
+function M.in_composer()
+  local win = window.with_role("composer")
+  return win and vim.b[vim.api.nvim_win_get_buf(win)].berth_session
+end
+
+--- The session of the current buffer, else of the composer in sight, else the selected one.
+--- A deleted one is never replaced by another.
 ---@return berth.Session?
 function M.current()
-  return known[vim.b.berth_session or selected]
+  return known[vim.b.berth_session or M.in_composer() or selected]
 end
 
 ---@param session berth.Session
@@ -191,9 +215,11 @@ function M.call(id, method, params)
 end
 
 signal.on("session/didChange", function(params)
+  outdate_lists(params.session.id)
   remember(params.session)
 end)
 signal.on("session/didDelete", function(params)
+  outdate_lists(params.sessionId)
   forget(params.sessionId)
 end)
 signal.on("connected", function()

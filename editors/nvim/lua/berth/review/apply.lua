@@ -1,6 +1,7 @@
 --- Carries out the decisions of a review.
 local ask = require("berth.ui.ask")
 local buffers = require("berth.review.buffers")
+local composer = require("berth.ui.composer")
 local content = require("berth.ui.content")
 local rows = require("berth.review.rows")
 local sessions = require("berth.sessions")
@@ -25,6 +26,23 @@ local function rescue(outcome, skipped)
     end
   end
   return lines
+end
+
+--- Comments that could not be sent go to the composer, since the review has moved on to another plan.
+---@param session berth.Session
+---@param choices berth.Choices
+local function rescue_comments(session, choices)
+  local paths, lines = {}, {}
+  for _, change in ipairs(choices.plan.changes) do
+    paths[change.id] = text.line(change.repository .. "/" .. change.path)
+  end
+  for i, comment in ipairs(choices.comments) do
+    local range = comment.lines and (":%d-%d"):format(comment.lines.start + 1, comment.lines["end"]) or ""
+    lines[i] = ("%s%s: %s"):format(paths[comment.changeId], range, comment.text)
+  end
+  local buf = require("berth.chat.prompt").buffer(session)
+  composer.set(buf, text.join("\n", composer.text(buf), table.concat(lines, "\n")))
+  task.say("the comments were not sent. :Berth prompt has them.", vim.log.levels.WARN)
 end
 
 ---@async
@@ -62,7 +80,13 @@ local function carry_out(review, outcome)
   end)
   -- Last, because a comparison would wait for the turn that this starts.
   if #choices.comments > 0 then
-    review:send_comments(choices)
+    task.finally(function()
+      review:send_comments(choices)
+    end, function(sent)
+      if not sent and review.choices ~= choices then
+        rescue_comments(review:session(), choices)
+      end
+    end)
   end
 end
 

@@ -8,6 +8,7 @@ local text = require("berth.ui.text")
 ---@field hunks? berth.Verb[] By hunk, from 1. Present only while they differ.
 ---@field overwrites? boolean Whether a hunk that is taken is in conflict.
 ---@field resolved? string
+---@field wholesale? boolean Whether it was made for many files at once, or in an earlier comparison.
 
 ---@class berth.Choices
 ---@field plan berth.ChangePlan
@@ -23,7 +24,7 @@ Choices.__index = Choices
 function Choices.new(plan, earlier)
   local decided = {}
   for id, decision in pairs(earlier and earlier.decided or {}) do
-    decided[id] = decision.verb ~= "take" and { verb = "skip" } or nil
+    decided[id] = decision.verb ~= "take" and { verb = "skip", wholesale = true } or nil
   end
   return setmetatable({ plan = plan, decided = decided, comments = {}, touched = false }, Choices)
 end
@@ -35,11 +36,25 @@ function Choices:of(change)
   return self.decided[change.id] or { verb = (change.conflict or change.blocked) and "skip" or "take" }
 end
 
+--- The decision, unless it is the one that every change starts with.
+---@param change berth.Change
+---@return berth.Decision?
+function Choices:mark(change)
+  return self.decided[change.id]
+end
+
+--- A copy of all that the user has entered, to compare with a later one.
+---@return table
+function Choices:snapshot()
+  return vim.deepcopy({ self.decided, self.comments })
+end
+
 ---@param change berth.Change
 ---@param verb berth.Verb
-function Choices:set(change, verb)
+---@param wholesale? boolean
+function Choices:set(change, verb, wholesale)
   self.touched = true
-  self.decided[change.id] = { verb = change.blocked and verb ~= "discard" and "skip" or verb }
+  self.decided[change.id] = { verb = change.blocked and verb ~= "discard" and "skip" or verb, wholesale = wholesale }
 end
 
 ---@param change berth.Change

@@ -10,6 +10,7 @@ local sessions = require("berth.sessions")
 local signal = require("berth.signal")
 local task = require("berth.task")
 local text = require("berth.ui.text")
+local window = require("berth.ui.window")
 
 ---@class berth.Review
 ---@field id string The session's.
@@ -20,12 +21,14 @@ local text = require("berth.ui.text")
 ---@field panes table<string, berth.Panes> By change.
 ---@field shown? berth.Panes
 ---@field applying? boolean
+---@field commenting? boolean Whether a comment is being typed.
 local Review = {}
 Review.__index = Review
 
 local M = {}
 
 local MOST_QUICKFIX_FILES = 500
+local OVERTAKEN = "the review is left as it is, because you worked in it meanwhile. R there compares again."
 
 ---@type table<string, berth.Review>
 local reviews = {}
@@ -58,7 +61,7 @@ function Review:close()
   Panes.clear(self)
   for _, win in ipairs(vim.fn.win_findbuf(self.view.buf)) do
     vim.api.nvim_win_call(win, vim.cmd.cclose)
-    require("berth.ui.window").close(win)
+    window.close(win)
   end
 end
 
@@ -77,7 +80,24 @@ end
 function Review:has_decisions()
   return self.choices.touched
     or #self.choices.comments > 0
+    or self.commenting
     or vim.iter(vim.tbl_values(self.panes)):any(Panes.has_unwritten_result)
+end
+
+--- All that the user has entered. If it differs after a wait, the user has not agreed to lose it.
+---@return table
+function Review:snapshot()
+  local edits = {}
+  for id, panes in pairs(self.panes) do
+    edits[id] = panes:has_unwritten_result() and vim.b[panes.buffers.result].changedtick or nil
+  end
+  return { choices = self.choices:snapshot(), edits = edits, commenting = self.commenting }
+end
+
+---@param before? table A snapshot.
+---@return boolean
+function Review:worked_in_since(before)
+  return self:has_decisions() and not vim.deep_equal(before, self:snapshot())
 end
 
 ---@async
@@ -101,11 +121,15 @@ end
 --- Compares again.
 ---@async
 function Review:load()
+  local before = self:snapshot()
   local plan = make_plan(self.params)
+  if self:worked_in_since(before) then
+    return task.say(OVERTAKEN, vim.log.levels.WARN)
+  end
   self:drop_panes()
   self.plan, self.choices = plan, Choices.new(plan, self.choices)
   self:draw()
-  if vim.fn.bufwinid(self.view.buf) ~= -1 then
+  if vim.fn.bufwinid(self.view.buf) ~= -1 and not window.typing() then
     self:step(0)
   end
 end
@@ -134,7 +158,11 @@ function Review:open(change, focus)
     self:reveal()
     return focus and task.fail("%s cannot be shown: %s.", change.path, change.blocked or "it is binary or too large")
   end
-  self:panes_of(change):show(focus)
+  local tab = vim.api.nvim_get_current_tabpage()
+  local panes = self:panes_of(change)
+  if tab == vim.api.nvim_get_current_tabpage() and not window.typing() then
+    panes:show(focus)
+  end
 end
 
 --- Shows the file that is `by` files on from the list's cursor.
@@ -189,9 +217,15 @@ function Review:send_comments(choices)
     task.fail("there are no comments. c adds one.")
   end
   require("berth.chat").ensure(self:session())
-  sessions.call(self.id, "pull/comment", { planId = choices.plan.planId, comments = choices.comments })
-  task.say(("sent %s to the agent."):format(text.count(#choices.comments, "comment")))
-  choices.comments = {}
+  local sent = vim.list_slice(choices.comments)
+  sessions.call(self.id, "pull/comment", { planId = choices.plan.planId, comments = sent })
+  task.say(("sent %s to the agent."):format(text.count(#sent, "comment")))
+  -- In place, since another comment may be being typed.
+  for i = #choices.comments, 1, -1 do
+    if vim.list_contains(sent, choices.comments[i]) then
+      table.remove(choices.comments, i)
+    end
+  end
   self:draw()
 end
 
@@ -223,13 +257,19 @@ local function list_view(self)
   })
 end
 
+---@param id string
+---@return berth.Review?
+local function find(id)
+  return View.find(id .. "/review") and reviews[id]
+end
+
 ---@async
 ---@param session berth.Session
 ---@param direction berth.Direction
 ---@param repository string
 local function open(session, direction, repository)
   local params = { sessionId = session.id, direction = direction, repository = repository ~= "" and repository or nil }
-  local earlier = View.find(session.id .. "/review") and reviews[session.id]
+  local earlier = find(session.id)
   if earlier and earlier:has_decisions() then
     local back = "Go back to it"
     if ask.select("A review with your decisions is open.", { back, "Drop them and compare again" }) == back then
@@ -237,19 +277,29 @@ local function open(session, direction, repository)
       return earlier:step(0)
     end
   end
+  local before, from = earlier and earlier:snapshot(), vim.api.nvim_get_current_win()
   local plan = make_plan(params)
-  if earlier then
+  local empty = #plan.changes + #plan.warnings + #(plan.commits or {}) == 0
+  earlier = find(session.id)
+  if earlier and earlier:worked_in_since(before) then
+    return task.say(OVERTAKEN, vim.log.levels.WARN)
+  elseif not empty and (from ~= vim.api.nvim_get_current_win() or not vim.fn.mode(true):match("^nt?$")) then
+    -- What the user types next is not meant for the review's keys.
+    local command = text.join(" ", direction == "toBox" and "refresh" or "pull", params.repository)
+    return task.say(
+      ("“%s” is ready for review.  (:Berth %s)"):format(text.shorten(sessions.title(session), 30), command)
+    )
+  elseif earlier then
     earlier:drop_panes()
     earlier:close()
     buffer.delete(earlier.view.buf)
   end
-  if #plan.changes + #plan.warnings + #(plan.commits or {}) == 0 then
+  if empty then
     return task.say(direction == "toBox" and "the box has all your edits." or "there is nothing to pull.")
   end
   local self =
     setmetatable({ id = session.id, params = params, plan = plan, choices = Choices.new(plan), panes = {} }, Review)
   self.view, reviews[session.id] = list_view(self), self
-  vim.cmd.stopinsert()
   self:reveal()
   self:step(0)
 end
@@ -272,7 +322,7 @@ end
 ---@async
 ---@param id string
 function M.reload(id)
-  local review = View.find(id .. "/review") and reviews[id]
+  local review = find(id)
   if review and review.view:visible() and not review:has_decisions() then
     review:load()
   end

@@ -2,6 +2,7 @@
 local ask = require("berth.ui.ask")
 local commands = require("berth.commands")
 local task = require("berth.task")
+local text = require("berth.ui.text")
 
 local M = {}
 
@@ -32,11 +33,75 @@ local function comment(review, change, lines)
   local index = vim.iter(ipairs(comments)):find(function(_, each)
     return each.changeId == change.id and vim.deep_equal(each.lines, lines)
   end)
-  local typed = vim.trim(ask.input("Comment for the agent", index and comments[index].text))
+  review.commenting = true
+  local typed = task.finally(function()
+    return vim.trim(ask.input("Comment for the agent", index and comments[index].text))
+  end, function()
+    review.commenting = nil
+  end)
   if index then
     table.remove(comments, index)
   end
   comments[#comments + 1] = typed ~= "" and { changeId = change.id, lines = lines, text = typed } or nil
+  review:draw()
+end
+
+--- Asks before a mark takes the place of a result that was edited by hand.
+---@async
+---@param review berth.Review
+---@param changes berth.Change[]
+local function confirm_drop(review, changes)
+  local paths = {}
+  for _, change in ipairs(changes) do
+    paths[#paths + 1] = review.choices:of(change).resolved and change.repository .. "/" .. change.path or nil
+  end
+  if #paths > 0 then
+    ask.confirm(("Drop what you edited by hand in %s?"):format(text.count(#paths, "file")), "Drop it", paths)
+  end
+end
+
+--- Marks many files at once, but for those that the user has decided already.
+---@param review berth.Review
+---@param verb berth.Verb
+---@param fits fun(change: berth.Change): boolean?
+---@param again? boolean Whether it replaces marks that were made in the same way.
+local function decide_all(review, verb, fits, again)
+  local passed = 0
+  for _, change in ipairs(vim.tbl_filter(fits, review.plan.changes)) do
+    local mark = review.choices:mark(change)
+    if not mark or again and mark.wholesale then
+      review.choices:set(change, verb, true)
+    elseif mark.verb ~= verb or mark.hunks or mark.resolved then
+      passed = passed + 1
+    end
+  end
+  review:draw()
+  if passed > 0 then
+    task.say(("passed over %s that you had decided."):format(text.count(passed, "file")))
+  end
+end
+
+---@async
+---@param review berth.Review
+---@param verb berth.Verb
+---@param first integer
+---@param last integer
+local function decide_rows(review, verb, first, last)
+  local item = review.view:item(first) or {}
+  if first == last and not item.change then
+    -- A repository's row stands for its files, but never overwrites.
+    return decide_all(review, verb, function(change)
+      return change.repository == item.repository and not (verb == "take" and change.conflict and not change.mergeable)
+    end, true)
+  end
+  local changes = {}
+  for line = first, last do
+    changes[#changes + 1] = (review.view:item(line) or {}).change
+  end
+  confirm_drop(review, changes)
+  for _, change in ipairs(changes) do
+    review.choices:set(change, verb)
+  end
   review:draw()
 end
 
@@ -79,16 +144,6 @@ function M.for_list(review)
   local function current(item)
     return item and item.change or task.fail("put the cursor on a file.")
   end
-  ---@param verb berth.Verb
-  ---@param fits fun(change: berth.Change): boolean?
-  local function decide(verb, fits)
-    for _, change in ipairs(review.plan.changes) do
-      if fits(change) then
-        review.choices:set(change, verb)
-      end
-    end
-    review:draw()
-  end
   local function invoke(name)
     return function(item)
       commands.invoke(name, review:session(), name == "branch" and item and item.repository or nil)
@@ -108,16 +163,7 @@ function M.for_list(review)
       each.key,
       each.about:format("this file"),
       function(_, first, last)
-        local rows = {}
-        for line = first, last do
-          local item = review.view:item(line) or {}
-          rows[item.change or first == last and item.repository or ""] = true
-        end
-        decide(each.verb, function(change)
-          -- A repository's row stands for its files, but never overwrites.
-          local overwrites = each.verb == "take" and change.conflict and not change.mergeable
-          return rows[change] or rows[change.repository] and not overwrites
-        end)
+        decide_rows(review, each.verb, first, last)
       end,
       modes = { "n", "x" },
     }
@@ -125,9 +171,9 @@ function M.for_list(review)
   vim.list_extend(keys, {
     {
       "M",
-      "Merge every mergeable file",
+      "Merge every mergeable file that is still undecided",
       function()
-        decide("take", function(change)
+        decide_all(review, "take", function(change)
           return change.mergeable
         end)
       end,
@@ -136,9 +182,8 @@ function M.for_list(review)
       "O",
       "Overwrite in every conflict that is still undecided",
       function()
-        decide("take", function(change)
-          local decision = review.choices:of(change)
-          return change.conflict and not change.mergeable and decision.verb == "skip" and not decision.hunks
+        decide_all(review, "take", function(change)
+          return change.conflict and not change.mergeable
         end)
       end,
     },
@@ -173,11 +218,12 @@ function M.for_pane(panes, side)
       each.key,
       each.about:format("this hunk"),
       function(_, line)
+        local index = panes:hunk_at(side, line)
+        confirm_drop(review, { change })
         if review.choices:of(change).resolved then
-          ask.confirm("Drop the result that you edited by hand?", "Drop it")
           review.choices:set(change, "skip")
         end
-        review.choices:set_hunk(change, panes.diff.hunks, panes:hunk_at(side, line), each.verb)
+        review.choices:set_hunk(change, panes.diff.hunks, index, each.verb)
         review:draw()
       end,
     }
@@ -188,6 +234,7 @@ function M.for_pane(panes, side)
       "Take only this hunk of the file",
       function(_, line)
         local index = panes:hunk_at(side, line)
+        confirm_drop(review, { change })
         review.choices:set(change, "skip")
         review.choices:set_hunk(change, panes.diff.hunks, index, "take")
         review:draw()

@@ -110,8 +110,8 @@ function start()
         task.say(why:match("[^\n]*") .. ". Restarting it; your sessions carry on.", vim.log.levels.WARN)
       end
       connection, M.info = nil, nil
-      signal.emit("disconnected")
       start_later()
+      signal.emit("disconnected")
     end,
   })
   if not spawned then
@@ -154,7 +154,12 @@ function M.try(method, params, quiet)
   if not M.info then
     local failure = task.await(function(done)
       waiting[#waiting + 1] = done
-      start()
+      -- A server that keeps dying is started by the timer alone, however many views poll it.
+      if not retry:is_active() then
+        start()
+      elseif not quiet and retry:get_due_in() > SLOW_MS then
+        task.say("waiting for the server to restart. :Berth restart does it now.")
+      end
     end)
     if failure then
       return nil, failure
@@ -210,6 +215,7 @@ function M.restart()
   if connection then
     connection:close()
   end
+  retry:stop()
   connection, M.info, delay = nil, nil, FIRST_DELAY_MS
   signal.emit("disconnected")
   M.call("session/list", { stored = true })

@@ -94,6 +94,12 @@ function M.floats(win)
   return vim.api.nvim_win_get_config(win).relative ~= ""
 end
 
+--- Whether keys are going into a buffer as text, so that the cursor must not be taken elsewhere.
+---@return boolean
+function M.typing()
+  return vim.fn.mode():match("^[iRt]") ~= nil
+end
+
 ---@param role string
 ---@return integer?
 function M.with_role(role)
