@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func (w *Workspace) runAsAgent(cmd *exec.Cmd) {
@@ -39,20 +41,40 @@ func KillTree(leader int) {
 
 type process struct{ id, parent, session, ticks, pages int }
 
+// processIDs leaves out what no Command can have started: the kernel's threads, and sessions from outside the box.
 func processIDs() (ids []int) {
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if id, err := strconv.Atoi(entry.Name()); err == nil {
-			ids = append(ids, id)
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer proc.Close()
+	names, _ := proc.Readdirnames(-1)
+	for _, name := range names {
+		if id, err := strconv.Atoi(name); err == nil {
+			if session, err := unix.Getsid(id); err == nil && session != 0 {
+				ids = append(ids, id)
+			}
 		}
 	}
 	return ids
 }
 
+// readStat takes three system calls where os.ReadFile takes ten, which counts when each shell's end reads every process.
+func readStat(id int, buffer []byte) []byte {
+	fd, err := unix.Open("/proc/"+strconv.Itoa(id)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = unix.Close(fd) }()
+	n, _ := unix.Read(fd, buffer)
+	return buffer[:max(n, 0)]
+}
+
 func processes() []process {
 	var all []process
+	buffer := make([]byte, 2048)
 	for _, id := range processIDs() {
-		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(id) + "/stat")
+		stat := readStat(id, buffer)
 		// The name, which is the second field, may hold anything.
 		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 		if len(fields) < 22 {
