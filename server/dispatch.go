@@ -78,7 +78,7 @@ func (d *dispatcher) dispatch(m message, handler *handlers.Handler) error {
 	d.working.Add(1)
 	d.answering.Go(func() {
 		defer d.forget(m.ID)
-		reporter := newReporter(d.client, route.token, m.Method, m.ID != nil)
+		reporter := newReporter(d.client, route.token, titleOf(m.Method), m.ID != nil)
 		var result any
 		err := waitFor(ctx, ahead)
 		built := func() {}

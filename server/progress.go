@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,6 +13,17 @@ import (
 
 // reportEvery is the least time between two reports. Those in between are folded into the latest.
 const reportEvery = 80 * time.Millisecond
+
+// titles are what users read above the progress of a method, or of its family.
+var titles = map[string]string{
+	"session/create": "New session", "session/fork": "Fork", "session/rewind": "Rewind", "session/undoRewind": "Rewind",
+	"session": "Session", "repository": "Repository", "pull": "Review", "snapshot": "Snapshot", "desktop": "Desktop", "environment": "Set-up",
+}
+
+func titleOf(method string) string {
+	family, _, _ := strings.Cut(method, "/")
+	return cmp.Or(titles[method], titles[family], "Berth")
+}
 
 // reporter sends one request's progress from a goroutine of its own, so that work never waits for the client.
 type reporter struct {
