@@ -53,8 +53,10 @@ export default async function ({ world, editor, step }) {
   await step("a lost container is rebuilt from the snapshot, which is then deleted", async () => {
     const { groups } = await world.call("form/get", { form: "session", sessionId: session.id });
     const box = groups.flatMap(({ fields }) => fields).find(({ key }) => key === "box").value;
-    execFileSync("docker", ["rm", "--force", `berth-${box}`], { env: world.env });
-    await editor.run("Berth: Refresh Sessions");
+    await world.call("session/stop", { sessionId: session.id });
+    execFileSync("docker", ["rm", `berth-${box}`], { env: world.env });
+    await chat.getByRole("button", { name: "Resume" }).click();
+    await editor.told(/rebuild/i);
     await chat.getByRole("button", { name: "Rebuild" }).click();
     await chat.locator("header", { hasText: "idle" }).waitFor();
     assert.equal(await notes(session), "second\n");
