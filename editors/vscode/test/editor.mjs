@@ -198,6 +198,10 @@ export class Editor {
 
   async tidy() {
     await this.page.keyboard.press("Escape");
+    if (await this.page.locator(".tab.dirty").count()) {
+      await this.run("File: Save All Files");
+      await this.page.locator(".tab.dirty").first().waitFor({ state: "detached" });
+    }
     await this.run("View: Close All Editors");
     if (await this.page.locator(".part.panel").isVisible()) await this.run("View: Toggle Panel Visibility");
     await this.clearToasts();

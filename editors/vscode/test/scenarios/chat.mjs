@@ -90,7 +90,7 @@ export default async function ({ world, editor, step }) {
   await step("text from the box stays text", async () => {
     const text = "<img src=x><b>bold</b> ![picture](https://example.com/a.png) [run](command:berth.deleteSession) \u001b[31mred\u001b[0m LAST";
     await editor.prompt(script({ text }));
-    const reply = chat.locator(".block.text").last().filter({ hasText: "LAST" });
+    const reply = chat.locator(".block.text").last().filter({ hasText: /LAST/ });
     assert.equal((await reply.textContent()).trim(), "<img src=x><b>bold</b> [image: picture] [run](command:berth.deleteSession) red LAST");
     assert.equal(await reply.locator("img, b, [href], [data-target^=command]").count(), 0);
     await idle();

@@ -19,7 +19,8 @@ export default async function ({ world, editor, step }) {
   const chat = await editor.select(session);
   const { page } = editor;
   const holds = (name, text) => eventually(() => assert.equal(world.read(name), text));
-  const lens = (name) => page.locator(".editor-instance .codelens-decoration:visible").getByText(name, { exact: true });
+  // Lenses first appear from the editor's cache, as plain text that takes no click.
+  const lens = (name) => page.locator(".editor-instance .codelens-decoration:visible a", { hasText: new RegExp(`^${name.replaceAll(" ", "\\s")}$`) });
   const lenses = (name, count) => eventually(async () => assert.equal(await lens(name).count(), count));
 
   await step("the review lists the changes by repository, and opens them in one diff", async () => {
@@ -37,6 +38,7 @@ export default async function ({ world, editor, step }) {
 
   await step("one hunk of several is taken, undone, and another discarded in the box", async () => {
     await editor.row("hunks.txt").click();
+    await page.locator(".multiDiffEntry:visible").first().waitFor({ state: "detached" });
     await lenses("Take", 3);
     await editor.shot("hunks");
     await lens("Take").first().click();

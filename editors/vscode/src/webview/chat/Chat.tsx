@@ -83,7 +83,7 @@ function Conversation({ session, transcript, draft, edit }: { session: Session; 
         </Log>
       ) : <div class="log-frame" />}
       <footer>
-        <Plan steps={transcript?.plan ?? []} />
+        <Plan steps={transcript?.plan ?? []} running={running} />
         {session.queue.map(({ turnId, preview }) => (
           <div class="queued">
             <Icon name="history" /><span class="line">Queued: {oneLine(preview)}</span>
@@ -128,12 +128,12 @@ function ListeningPorts({ session }: { session: Session }): VNode | null {
   );
 }
 
-function Plan({ steps }: { steps: PlanStep[] }): VNode | null {
+function Plan({ steps, running }: { steps: PlanStep[]; running: boolean }): VNode | null {
   if (steps.length === 0) return null;
   const done = steps.filter(({ status }) => status === "completed").length;
   return (
     <Fold key={done === steps.length} class="plan" startsOpen={done < steps.length} summary={`Plan: ${done} of ${steps.length} done`}>{() => (
-      <ol>{steps.map(({ text, status }) => <li class={status}><Icon name={statusIcons[status]} /><span>{plain(text)}</span></li>)}</ol>
+      <ol>{steps.map(({ text, status }) => <li class={status}><Icon name={status === "running" && !running ? "debug-pause" : statusIcons[status]} /><span>{plain(text)}</span></li>)}</ol>
     )}</Fold>
   );
 }

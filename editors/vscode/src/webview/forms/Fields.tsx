@@ -49,6 +49,7 @@ export function Groups({ form, values, onInput, onCommit, remark }: GroupsProps)
             onInput(field, entered);
             onCommit?.(field, entered);
           };
+          const chosen = field.choices?.find((choice) => choice.value === value);
           const changed = !field.readOnly && value !== field.default;
           const resets = changed && (field.choices?.some((choice) => choice.value === field.default) ?? true);
           return (
@@ -57,6 +58,7 @@ export function Groups({ form, values, onInput, onCommit, remark }: GroupsProps)
                 <>
                   <p class="muted">{plain(field.description)} {resets && <button type="button" class="link" onClick={() => commit(field.default)}>Reset</button>}</p>
                   <Control id={id} field={field} value={value} input={(entered) => onInput(field, entered)} commit={commit} />
+                  {chosen?.description && <p class="muted">{plain(chosen.description)}</p>}
                 </>
               )}</Labelled>
               {remark?.(field)}
