@@ -16,7 +16,7 @@ linters:
     - usestdlibvars
   settings:
     misspell:
-      ignore-rules: [cancelled]
+      ignore-rules: [cancelled, controll] # the second is X11's Control_L
     # The import rules of docs/architecture.md. A trailing $ means that package and not those below it.
     depguard:
       rules:

@@ -64,8 +64,9 @@ setup-engine test-go: PREPARE := claude codex opencode gemini
 setup-engine: build
 	@$(SETUP)
 
+# SQLite is not instrumented: it would take most of the time, and database/sql guards each connection.
 test-go: build
-	@$(SETUP) && CGO_ENABLED=1 go test -race -vet=off -timeout 20m $(TESTFLAGS) ./...
+	@$(SETUP) && CGO_ENABLED=1 go test -race -gcflags=modernc.org/...=-race=false -vet=off -parallel 4 -timeout 30m $(TESTFLAGS) ./...
 
 # The tests that need no engine.
 quick:

@@ -197,7 +197,7 @@ func describeSession(view sandbox.View) schema.Session {
 		Questions: view.Questions, LastSeq: view.LastSeq, SessionHistory: view.History, Network: cmp.Or(config.Network.Policy, schema.NetworkPublic),
 		ActiveShells: view.ActiveShells, Ports: view.Ports,
 	}
-	session.QA, session.AutoQA = view.QA, config.Settings.AutoQA
+	session.QA, session.AutoQA = view.QA, config.AutoQA
 	for _, turn := range view.OpenTurns {
 		if turn.State == store.Running {
 			session.TurnID = turn.ID

@@ -71,7 +71,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		return link.GuestConfig{
 			Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest,
 			FirstStart: session.Phase == store.Creating && len(session.Config.Offer.Models) == 0, Disconnected: !connected, Login: login.InBox,
-			AutoQA: session.Config.Settings.AutoQA,
+			AutoQA: session.Config.AutoQA,
 		}
 	}
 	_, err = attachment.Configure(ctx, forGate, forGuest)

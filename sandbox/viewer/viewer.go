@@ -166,7 +166,10 @@ func followControl(ctx context.Context, dial Dial, socket *websocket.Conn) error
 	defer stream.Close()
 	go func() {
 		defer stream.Close()
-		for take := false; wsjson.Read(ctx, socket, &take) == nil && stream.Send(take) == nil; {
+		for take := false; wsjson.Read(ctx, socket, &take) == nil; {
+			if stream.Send(take) != nil {
+				return
+			}
 		}
 	}()
 	for {

@@ -12,6 +12,10 @@ compile() { CGO_ENABLED=0 GOOS=$1 GOARCH=$2 go build -ldflags "-s -w -X main.ver
 
 for arch in $guests; do compile linux "$arch" "$work/berth-linux-$arch"; done
 
+# Packaging writes into the extension's folder, where its tests may be doing the same.
+mkdir "$work/vscode"
+tar -C editors/vscode --exclude=./dist -c . | tar -C "$work/vscode" -x
+
 for platform in $platforms; do
   os=${platform%/*} arch=${platform#*/}
   name=berth-$version-$os-$arch
@@ -22,7 +26,7 @@ for platform in $platforms; do
   if [ "$os" = linux ]; then rm -f "$work/$name/berth-linux-$arch"; fi
 
   target=${os/windows/win32}-${arch/amd64/x64}
-  VSIX_TARGET=$target node editors/vscode/scripts/package.mjs "$output/berth-$version-$target.vsix" "$work/$name"/berth* >/dev/null
+  VSIX_TARGET=$target node "$work/vscode/scripts/package.mjs" "$output/berth-$version-$target.vsix" "$work/$name"/berth* >/dev/null
 
   cp -R README.md docs "$work/$name"
   if [ "$os" = windows ]; then

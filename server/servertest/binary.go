@@ -68,7 +68,13 @@ func build() error {
 	guestArch := strings.TrimSpace(string(arch))
 	builds.Go(compile("berth-linux-"+guestArch, []string{"CGO_ENABLED=0", "GOOS=linux", "GOARCH=" + guestArch}))
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		builds.Go(compile("berth", nil, "-race"))
+		flags := []string{"-race"}
+		for _, setting := range info.Settings {
+			if setting.Key == "-gcflags" {
+				flags = append(flags, "-gcflags="+setting.Value)
+			}
+		}
+		builds.Go(compile("berth", nil, flags...))
 	} else {
 		builds.Go(compile("berth", []string{"CGO_ENABLED=0"}))
 	}

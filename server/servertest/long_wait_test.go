@@ -21,9 +21,9 @@ func TestAWaitOutlastsEachAgentsOwnCutOff(t *testing.T) {
 		model := connectReal(e, agent.id)
 		s := e.Create(schema.CreateParams{Agent: agent.id})
 		turn := s.Start(model.Script("Wait for it",
-			agent.mcp("shell_start", object{"command": fmt.Sprintf("sleep %d; echo slept $((6 * 7))", ownCutOff[agent.id]+30)}),
-			agent.mcp("wait", object{"timeoutSeconds": 3600, "finished": []string{"sh-1"}}),
-			agent.mcp("shell_read", object{"shellId": "sh-1"}),
+			agent.mcp("berth", "shell_start", object{"command": fmt.Sprintf("sleep %d; echo slept $((6 * 7))", ownCutOff[agent.id]+30)}),
+			agent.mcp("berth", "wait", object{"timeoutSeconds": 3600, "finished": []string{"sh-1"}}),
+			agent.mcp("berth", "shell_read", object{"shellId": "sh-1"}),
 			reply{Text: "Done."}))
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()

@@ -129,7 +129,7 @@ func openLog(path string) (*log, error) {
 		l.adopt(r, end)
 		data = data[end:]
 	}
-	return l, nil
+	return l, nil //nolint:nilerr // a torn record ends the log
 }
 
 func (l *log) adopt(r record, size int) {
