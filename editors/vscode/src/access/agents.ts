@@ -1,3 +1,4 @@
+import { homedir, userInfo } from "node:os";
 import * as vscode from "vscode";
 import type { Agent, ConnectField, ConnectMethod } from "../protocol";
 import type { Server } from "../server/server";
@@ -52,7 +53,10 @@ async function offerCommand({ name, description }: ConnectMethod, command: strin
     { value: false, name: "I Have It Already", icon: "key" },
   ]);
   if (!run) return;
-  const terminal = vscode.window.createTerminal({ name: line, isTransient: true });
+  // A workspace can set the default terminal's profile, environment and folder. A shell keeps the output on screen afterwards.
+  const shellPath = process.platform === "win32" ? (process.env.ComSpec ?? "cmd.exe") : (userInfo().shell ?? "/bin/sh");
+  const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !/^(ELECTRON|VSCODE)_/.test(key)));
+  const terminal = vscode.window.createTerminal({ name: line, isTransient: true, shellPath, shellArgs: [], cwd: homedir(), env, strictEnv: true });
   terminal.show(true);
   terminal.sendText(line);
 }

@@ -5,7 +5,8 @@ import { openPanel, type Page, type PageHost } from "../pages/page";
 import type { Attachment, CreateParams } from "../protocol";
 import { localFolders } from "../server/server";
 import { reportFailed } from "../sessions/commands";
-import { browseFolder } from "../ui";
+import { titleOf } from "../sessions/describe";
+import { browseFolder, tell } from "../ui";
 
 /** The New Session tab. It stays open until the session exists, so that a failure loses nothing typed. */
 export class NewSessionPanel {
@@ -31,9 +32,12 @@ export class NewSessionPanel {
         browseFolder: () => browseFolder("Copy into the box"),
         create: async (params: CreateParams) => {
           const session = await this.host.server.call("session/create", { ...params, sessionId }, "Starting the session");
+          // A user who has moved on may be typing, and those keys must not reach the new session.
+          const waiting = this.shown?.panel === panel && panel.active;
           panel.dispose();
           reportFailed(session, session.repositories);
-          await this.chat.open(session.id);
+          if (waiting) await this.chat.open(session.id);
+          else tell("info", `“${titleOf(session)}” has started.`, { "Open Chat": ["berth.openChat", { sessionId: session.id }] });
         },
       },
     });

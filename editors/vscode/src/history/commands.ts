@@ -8,6 +8,12 @@ import { ask, type Commands, confirm, type Option, pick, tell } from "../ui";
 export function timelineCommands(sessions: Sessions): Commands {
   const { server } = sessions;
 
+  /** Where the user is working: the selected session and the active editor. */
+  function place(): string {
+    const { viewColumn, activeTab } = vscode.window.tabGroups.activeTabGroup;
+    return JSON.stringify([sessions.selected?.id, viewColumn, activeTab?.label]);
+  }
+
   /** No turn means the start. */
   async function pickTurn(sessionId: string): Promise<string | undefined> {
     const turns = (await server.call("turn/list", { sessionId })).turns.reverse().map(({ turnId, preview, files = 0, abandoned }) => ({
@@ -44,8 +50,10 @@ export function timelineCommands(sessions: Sessions): Commands {
       const session = await sessions.resolve(ref);
       const variant = await pickVariant(session);
       const prompt = await ask("The fork's first prompt. It may be empty.", { optional: true });
+      const askedAt = place();
       const fork = await server.call("session/fork", { sessionId: session.id, snapshotId: ref?.snapshotId, prompt, ...variant }, `Forking ${titleOf(session)}`);
-      await vscode.commands.executeCommand("berth.openChat", { sessionId: fork.id });
+      if (place() === askedAt) await vscode.commands.executeCommand("berth.openChat", { sessionId: fork.id });
+      else tell("info", `The fork of “${titleOf(session)}” has started.`, { "Open Chat": ["berth.openChat", { sessionId: fork.id }] });
     },
     async rebuildSession(ref?: SessionRef) {
       const session = await sessions.resolve(ref);

@@ -32,9 +32,8 @@ export class Unsaved {
       const document = await documentAt(path);
       if (document.version !== this.versions.get(document)) {
         tell("warning", `You edited ${path} during the pull, so its editor is as you left it. The file on disk has the merge; saving offers to compare them.`);
-      } else if (await replaceText(document, text)) {
-        // The file holds these bytes already. Saving tells the editor so, or its next save would report a conflict.
-        await document.save();
+      } else if (!(await replaceText(document, text)) || !(await saveUnchanged(document, text))) {
+        tell("warning", `The pull wrote the merge to ${path}, but its editor could not be saved with exactly those bytes. Check it before you save.`);
       }
     }
   }
@@ -52,8 +51,27 @@ export class Unsaved {
 function asSaved(document: vscode.TextDocument): string {
   const [text, { encoding }] = [document.getText(), document];
   if (encoding === "utf8bom") return bom + text;
-  if (encoding === "utf8" || (!encoding.startsWith("utf16") && Buffer.byteLength(text) === text.length)) return text;
+  if (encoding === "utf8") return text;
   throw new Failure(`${document.uri.fsPath} has unsaved edits in ${encoding}, and only UTF-8 can be merged unsaved`, { kind: "failed", hint: "Save it first." });
+}
+
+/** The file holds `text` already. Saving tells the editor so, but must not write anything else. */
+async function saveUnchanged(document: vscode.TextDocument, text: string): Promise<boolean> {
+  const matches = () => ["utf8", "utf8bom"].includes(document.encoding) && asSaved(document) === text;
+  if (!matches()) return false;
+  if (!isRewrittenOnSave(document)) return (await document.save()) && matches();
+  // Only the active editor can be saved without formatting.
+  const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  if (!(input instanceof vscode.TabInputText) || input.uri.toString() !== document.uri.toString()) return false;
+  await vscode.commands.executeCommand("workbench.action.files.saveWithoutFormatting");
+  return !document.isDirty && matches();
+}
+
+function isRewrittenOnSave(document: vscode.TextDocument): boolean {
+  const settings = vscode.workspace.getConfiguration(undefined, document);
+  const actions = Object.values(settings.get<Record<string, unknown> | null>("editor.codeActionsOnSave") ?? {});
+  return actions.some((when) => when !== false && when !== "never") ||
+    ["editor.formatOnSave", "files.trimTrailingWhitespace", "files.insertFinalNewline", "files.trimFinalNewlines"].some((key) => settings.get<boolean>(key));
 }
 
 async function documentAt(path: string): Promise<vscode.TextDocument> {

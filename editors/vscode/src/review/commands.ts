@@ -18,7 +18,7 @@ export function reviewCommands(reviews: Reviews, documents: ReviewDocuments, mer
     const session = await reviews.sessions.resolve(ref);
     const review = await reviews.plan(session, direction);
     for (const { text } of review.plan.warnings) tell("warning", text);
-    if (review !== reviews.current) return tell("info", review.isPull ? `Nothing to pull from ${titleOf(session)}.` : `${titleOf(session)} has all your changes.`);
+    if (review.isEmpty) return tell("info", review.isPull ? `Nothing to pull from ${titleOf(session)}.` : `${titleOf(session)} has all your changes.`);
     if (review.plan.changes.length === 0) return tell("info", "The box lacks only your latest commits.", { "Send Them": ["berth.applyAll"] });
     await vscode.commands.executeCommand("workbench.view.scm");
     await documents.openAll(review, titleOf(session));

@@ -14,6 +14,7 @@ export class Comments extends Owner {
 
   constructor(private readonly reviews: Reviews, private readonly scm: ReviewScm) {
     super();
+    reviews.hasUnsent = (sessionId) => this.threadsOf(sessionId).length > 0 || scm.feedbackFor(sessionId).trim() !== "";
     this.controller.options = { prompt: "Comment for the agent", placeHolder: "What should the agent change here?" };
     this.controller.commentingRangeProvider = {
       provideCommentingRanges: ({ uri, lineCount }) => (this.takesComments(uri) ? [new vscode.Range(0, 0, lineCount - 1, 0)] : []),
@@ -35,6 +36,10 @@ export class Comments extends Owner {
     },
     sendComments: () => this.send(),
   };
+
+  private threadsOf(sessionId: string): vscode.CommentThread[] {
+    return [...this.threads].filter(({ uri }) => addressOf(uri)?.sessionId === sessionId);
+  }
 
   private takesComments(uri: vscode.Uri): boolean {
     const change = this.reviews.changeAt(uri);
@@ -61,7 +66,7 @@ export class Comments extends Owner {
 
   private async send(): Promise<void> {
     const { sessionId, planId } = this.reviews.require().plan;
-    const threads = [...this.threads].filter(({ uri }) => addressOf(uri)?.sessionId === sessionId);
+    const threads = this.threadsOf(sessionId);
     const [comments, remarks] = [[] as ReviewComment[], [this.scm.summary?.value.trim()]];
     for (const thread of threads) {
       const [{ uri, range }, text] = [thread, textOf(thread)];
@@ -76,6 +81,7 @@ export class Comments extends Owner {
     await this.reviews.sessions.server.call("pull/comment", { planId, comments, summary });
     this.remove(threads);
     if (this.scm.summary) this.scm.summary.value = "";
+    if (this.reviews.current?.plan.planId === planId && this.reviews.current.isEmpty) this.reviews.show(undefined);
     tell("info", `Sent ${threads.length > 0 ? count(threads.length, "comment") : "your feedback"} to the agent.`, { "Open Chat": ["berth.openChat", { sessionId }] });
   }
 }

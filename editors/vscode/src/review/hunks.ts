@@ -1,9 +1,9 @@
 import * as vscode from "vscode";
 import { Failure } from "../failure";
 import type { Change, Hunk } from "../protocol";
-import { type Commands, Owner } from "../ui";
+import { type Commands, confirm, Owner } from "../ui";
 import { apply, discard } from "./apply";
-import { addressOf, type Review, reviewScheme } from "./review";
+import { addressOf, nameOf, type Review, reviewScheme } from "./review";
 import type { Reviews } from "./reviews";
 
 /** A hunk of one plan. A button keeps the plan that it was drawn for, so it can never take another's lines. */
@@ -26,7 +26,12 @@ export class Hunks extends Owner implements vscode.CodeLensProvider {
   }
 
   readonly commands: Commands = {
-    takeHunk: (ref?: unknown) => this.on(ref, ({ review, selection }) => apply(this.reviews, review, { hunks: selection })),
+    takeHunk: (ref?: unknown) => this.on(ref, async ({ review, change, hunk, selection }) => {
+      if (hunk.conflict && change.action === "delete") {
+        await confirm(`Delete ${nameOf(change)}, with ${review.isPull ? "your" : "the agent's"} changes to it?`, "“Berth: Undo Pull” brings it back.", "Delete");
+      }
+      await apply(this.reviews, review, { hunks: selection });
+    }),
     keepHunk: (ref?: unknown) => this.on(ref, ({ review, selection }) => apply(this.reviews, review, { keepHunks: selection })),
     discardHunk: (ref?: unknown) => this.on(ref, ({ review, selection }) => discard(this.reviews, review, { hunks: selection })),
     skipHunk: (ref?: unknown) => this.on(ref, ({ review, change, hunk }) => {

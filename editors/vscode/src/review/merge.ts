@@ -36,7 +36,8 @@ export class Merges extends FlatFileSystem implements vscode.FileSystemProvider 
   async open(review: Review, change: Change): Promise<boolean> {
     const diff = await review.diff(change);
     const start = diff.marked ?? diff.merged;
-    if (start === undefined) return false;
+    // An editor cannot hold a lone carriage return: the result would get a symbol or a line break in its place.
+    if (start === undefined || [diff.base, diff.host, diff.box].some((text) => /\r(?!\n)/.test(text ?? ""))) return false;
     const { sessionId } = review.plan;
     let draft = [...this.drafts.values()].find((each) => each.sessionId === sessionId && each.change.id === change.id && sameVersions(each.diff, diff));
     if (!draft) {

@@ -44,6 +44,10 @@ export class Review {
     return this.plan.direction !== "toBox";
   }
 
+  get isEmpty(): boolean {
+    return this.plan.changes.length === 0 && !this.plan.commits?.length;
+  }
+
   change(id: string | undefined): Change | undefined {
     return id === undefined ? undefined : this.byId.get(id);
   }

@@ -10,6 +10,8 @@ import { addressOf, nameOf, Review } from "./review";
 /** The window's review. There is one at a time. */
 export class Reviews extends Owner {
   current?: Review;
+  /** Whether comments for a session wait to be sent. They keep its review open when no change is left. */
+  hasUnsent?: (sessionId: string) => boolean;
   private readonly changed = this.own(new vscode.EventEmitter<void>());
   readonly onDidChange = this.changed.event;
 
@@ -32,7 +34,7 @@ export class Reviews extends Owner {
       review.skippedHunks.delete(change.id);
       review.skipped.add(change.id);
     }
-    this.show(plan.changes.length > 0 || plan.commits?.length ? review : undefined);
+    this.show(!review.isEmpty || (review.isPull && this.hasUnsent?.(session.id)) ? review : undefined);
     return review;
   }
 

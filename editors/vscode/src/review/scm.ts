@@ -20,6 +20,9 @@ type Kind = keyof typeof kinds;
 /** The review in the Source Control view: groups for each repository. */
 export class ReviewScm extends Owner implements vscode.FileDecorationProvider {
   private control?: vscode.SourceControl;
+  private sessionId?: string;
+  /** Feedback that was typed into a control that is gone, by session. */
+  private readonly setAside = new Map<string, string>();
   private verdict?: string;
   private groups: vscode.SourceControlResourceGroup[] = [];
   private readonly decorated = this.own(new vscode.EventEmitter<undefined>());
@@ -40,6 +43,10 @@ export class ReviewScm extends Owner implements vscode.FileDecorationProvider {
     return this.control?.inputBox;
   }
 
+  feedbackFor(sessionId: string): string {
+    return (sessionId === this.sessionId ? this.summary?.value : this.setAside.get(sessionId)) ?? "";
+  }
+
   provideFileDecoration(uri: vscode.Uri): vscode.FileDecoration | undefined {
     const change = this.reviews.changeAt(uri);
     if (!change) return undefined;
@@ -47,15 +54,23 @@ export class ReviewScm extends Owner implements vscode.FileDecorationProvider {
     return { badge, tooltip: joined(word, notesOn(change)), color: new vscode.ThemeColor(color) };
   }
 
+  /** A control's label is fixed, so another title needs another control. */
+  private replaceControl(title?: string, sessionId?: string): void {
+    if (this.sessionId && this.summary?.value) this.setAside.set(this.sessionId, this.summary.value);
+    this.control?.dispose();
+    this.control = title ? vscode.scm.createSourceControl("berth", title) : undefined;
+    this.sessionId = sessionId;
+    if (!this.control || !sessionId) return;
+    this.control.inputBox.value = this.setAside.get(sessionId) ?? "";
+    this.setAside.delete(sessionId);
+  }
+
   private draw(): void {
     for (const group of this.groups.splice(0)) group.dispose();
     const review = this.reviews.current;
     const session = this.reviews.sessions.get(review?.plan.sessionId);
     const title = review && session && `${review.isPull ? "Pull from" : "Refresh"} ${titleOf(session)}`;
-    if (this.control?.label !== title) {
-      this.control?.dispose();
-      this.control = title ? vscode.scm.createSourceControl("berth", title) : undefined;
-    }
+    if (this.control?.label !== title || this.sessionId !== session?.id) this.replaceControl(title, session?.id);
     this.decorated.fire(undefined);
     const { control } = this;
     if (!control || !review) return;

@@ -33,6 +33,8 @@ export class Server extends Owner {
   private process?: ServerProcess;
   private ready?: Promise<MessageConnection>;
   private restartTimer?: NodeJS.Timeout;
+  /** Hands the next process to the requests that were made while none ran. */
+  private release?: (ready: Promise<MessageConnection>) => void;
   private deaths = 0;
   private nextToken = 0;
   private readonly progress = new Map<unknown, RequestProgress>();
@@ -85,6 +87,8 @@ export class Server extends Owner {
   private start(): Promise<MessageConnection> {
     clearTimeout(this.restartTimer);
     const ready = (this.ready = this.connect());
+    this.release?.(ready);
+    this.release = undefined;
     ready.then(() => {
       this.setProblem(undefined);
       this.started.fire();
@@ -129,7 +133,10 @@ export class Server extends Owner {
   }
 
   private died(how: string, lifeMs: number): void {
-    this.process = this.ready = undefined;
+    this.process = undefined;
+    // Requests wait out the delay, or a view that polls would restart a failing server at its own pace.
+    this.ready = new Promise((resolve) => (this.release = resolve));
+    this.ready.catch(() => undefined); // Each request reports its own failure, and there may be none.
     this.deaths = lifeMs > longestDelayMs ? 1 : this.deaths + 1;
     const delay = Math.min(firstDelayMs * 2 ** (this.deaths - 1), longestDelayMs);
     this.log.appendLine(`The server ended (${how}). Restarting it in ${delay} ms.`);
