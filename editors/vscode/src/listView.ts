@@ -24,7 +24,7 @@ interface Source {
 
 /** A tree view of something that the server lists. It asks only while it is visible. */
 export class ListView extends Owner implements vscode.TreeDataProvider<Row> {
-  private readonly changed = this.own(new vscode.EventEmitter<void>());
+  private readonly changed = this.own(new vscode.EventEmitter<Row[] | undefined>());
   readonly onDidChangeTreeData = this.changed.event;
   private readonly view: vscode.TreeView<Row>;
   private rows: Row[] = [];
@@ -70,11 +70,18 @@ export class ListView extends Owner implements vscode.TreeDataProvider<Row> {
     if (load !== this.loads) return;
     this.view.description = listed.description;
     this.view.message = listed.message && plain(listed.message);
-    if (JSON.stringify(listed.rows) !== JSON.stringify(this.rows)) {
-      this.rows = listed.rows;
-      this.changed.fire();
-    }
+    this.draw(listed.rows);
     if (this.source.pollMs) this.timer = setTimeout(() => void this.refresh(), this.source.pollMs);
+  }
+
+  /** While a whole tree is redrawn, VS Code passes no row to a row's button. So rows that stay are updated in place. */
+  private draw(rows: Row[]): void {
+    if (outline(rows) !== outline(this.rows)) {
+      this.rows = rows;
+      return this.changed.fire(undefined);
+    }
+    const updated = update(this.rows, rows);
+    if (updated.length > 0) this.changed.fire(updated);
   }
 
   /** Drops the load that is on its way, and numbers the next. */
@@ -82,6 +89,19 @@ export class ListView extends Owner implements vscode.TreeDataProvider<Row> {
     clearTimeout(this.timer);
     return ++this.loads;
   }
+}
+
+function outline(rows: Row[]): string {
+  return JSON.stringify(rows.map((row) => [row.id ?? row, outline(row.children ?? [])]));
+}
+
+/** Copies rows of the same outline onto those that are shown, and returns the ones that changed. */
+function update(shown: Row[], rows: Row[]): Row[] {
+  return shown.flatMap((row, index) => {
+    const { children = [], ...fresh } = rows[index] ?? {};
+    const differs = JSON.stringify(fresh) !== JSON.stringify({ ...row, children: undefined });
+    return [...(differs ? [Object.assign(row, fresh)] : []), ...update(row.children ?? [], children)];
+  });
 }
 
 export function icon(name: string, color?: string): vscode.ThemeIcon {

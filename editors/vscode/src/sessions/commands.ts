@@ -22,8 +22,8 @@ export function sessionCommands(sessions: Sessions): Commands {
     },
     async stopSession(ref?: SessionRef) {
       const session = await sessions.resolve(ref);
-      if (session.turnId) {
-        await confirm(`Stop “${titleOf(session)}”?`, "Its running turn is cancelled. Files, conversation and queued prompts are kept.", "Stop");
+      if (session.turnId ?? session.activeShells) {
+        await confirm(`Stop “${titleOf(session)}”?`, "Any running turn and the agent's shells end. Files, conversation and queued prompts are kept.", "Stop");
       }
       await server.call("session/stop", { sessionId: session.id }, `Stopping ${titleOf(session)}`);
     },

@@ -14,13 +14,18 @@ type Row = vscode.TreeItem & RepositoryRef;
 
 /** The Sessions view: each session, its repositories, and their details. */
 export class SessionTree extends Owner implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData: vscode.Event<void>;
+  private readonly changed = this.own(new vscode.EventEmitter<void>());
+  readonly onDidChangeTreeData = this.changed.event;
 
   constructor(private readonly sessions: Sessions) {
     super();
-    this.onDidChangeTreeData = sessions.onDidChange;
     const view = this.own(vscode.window.createTreeView("berth.sessions", { treeDataProvider: this }));
+    let drawn = "";
     this.own(sessions.onDidChange(() => {
+      // A click on a row's button during a redraw loses its row, so the tree is redrawn only if it looks different.
+      const looks = JSON.stringify(this.getChildren().map((row) => [row, this.getChildren(row)]));
+      if (looks !== drawn) this.changed.fire();
+      drawn = looks;
       const value = sessions.all.filter((session) => session.waiting).length;
       view.badge = { value, tooltip: "Sessions that wait for your answer" };
     }));
