@@ -122,7 +122,15 @@ func TestClaudeCodeRemembersAcrossStopsAndIsToldWhatItLost(t *testing.T) {
 	Call(e, schema.SessionStop, s.Params())
 	s.Docker("rm", s.Box())
 	Call(e, schema.SessionResume, s.Params())
-	contains(t, s.Notices(), "a new one was made", "could not reload its own history")
+	contains(t, s.Notices(), "a new one was made")
+	s.Say(model.Script("Still there?", reply{Text: "Still here."})) // The last checkpoint has the conversation.
+	contains(t, lastRequest(model).Body, "The password is heron", "Second answer.")
+	lacks(t, lastRequest(model).Body+s.Notices(), "transcript so far", "could not reload")
+
+	// Out of reach, since Claude would write it again as it exits.
+	s.Docker("exec", s.Box(), "sh", "-c", "cd /home/agent/.claude && rm -r projects && mkdir -m 0 projects")
+	restart()
+	contains(t, s.Notices(), "could not reload its own history")
 	s.Say(model.Script("And now?", reply{Text: "Third answer."}))
 	contains(t, lastRequest(model).Body, "transcript so far", "User: The password is heron", "You: Second answer.", "Always rule 4711.")
 }
