@@ -48,7 +48,10 @@ export function activate({ extension, extensionUri, subscriptions, workspaceStat
     newSession: () => newSession.open(),
     showLog: () => server.log.show(),
     restartServer: () => server.restart(),
-    getStarted: () => vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extension.id}#start`),
+    async getStarted() {
+      // In a new profile the first call opens VS Code's own tour, since only then does it read the extensions' walkthroughs.
+      for (let call = 0; call < 2; call++) await vscode.commands.executeCommand("workbench.action.openWalkthrough", `${extension.id}#start`);
+    },
     ...sessionCommands(sessions),
     ...chatCommands(sessions, chat, newSession),
     ...settingsCommands(host, sessions),

@@ -104,7 +104,8 @@ export default async function ({ world, editor, step }) {
     await editor.rowAction(/^second.*failed/, "Retry Repository");
     await editor.row(/^second.*later/).waitFor();
     await world.turn(session, "touch second/work.txt");
-    await editor.rowAction(/^second/, "Remove Repository");
+    await editor.run("Berth: Remove Repository");
+    await editor.pick("second");
     await editor.answer("Remove second", "Remove");
     await editor.answer(/would be lost.*work.txt/s, "Remove Anyway");
     await editor.row(/^second/).waitFor({ state: "detached" });
