@@ -8,7 +8,7 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go quick merge-check fuzz lint lint-go generate
+.PHONY: build build-race guests install dist bench chaos env run setup setup-engine test test-go quick merge-check fuzz lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI)
@@ -60,13 +60,18 @@ run: build
 # No test may reach the user's own keychain.
 $(TEST_TARGETS): export BERTH_KEYCHAIN := off
 
+# SQLite is not instrumented: it would take most of the time, and database/sql guards each connection.
+RACE := -race -gcflags=modernc.org/...=-race=false
+# Fills the build cache, for CI to do while it waits for the image.
+build-race:
+	CGO_ENABLED=1 go build $(RACE) ./...
+
 setup-engine test-go: PREPARE := claude codex opencode gemini
 setup-engine: build
 	@$(SETUP)
 
-# SQLite is not instrumented: it would take most of the time, and database/sql guards each connection.
 test-go: build
-	@$(SETUP) && CGO_ENABLED=1 go test -race -gcflags=modernc.org/...=-race=false -vet=off -parallel 4 -timeout 30m $(TESTFLAGS) ./...
+	@$(SETUP) && CGO_ENABLED=1 go test $(RACE) -vet=off -parallel 4 -timeout 30m $(TESTFLAGS) ./...
 
 # The tests that need no engine.
 quick:
