@@ -60,8 +60,8 @@ run: build
 # No test may reach the user's own keychain.
 $(TEST_TARGETS): export BERTH_KEYCHAIN := off
 
-# SQLite is not instrumented: it would take most of the time, and database/sql guards each connection.
-RACE := -race -gcflags=modernc.org/...=-race=false
+# SQLite's pointer checks would take much of the time. Leaving it out of the detector altogether gives false reports.
+RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
 # Fills the build cache, for CI to do while it waits for the image.
 build-race:
 	CGO_ENABLED=1 go build $(RACE) ./...
