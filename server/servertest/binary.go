@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -41,6 +42,17 @@ func Binary(t testing.TB) string {
 		t.Fatal(err)
 	}
 	return filepath.Join(binaryDir, "berth")
+}
+
+// quickBinary is berth without the race detector, which makes SQLite ten times slower, where that build is at hand.
+func quickBinary(t testing.TB) string {
+	t.Helper()
+	binary := Binary(t)
+	guest := filepath.Join(binaryDir, "berth-"+runtime.GOOS+"-"+runtime.GOARCH)
+	if _, err := os.Stat(guest); err == nil {
+		return guest
+	}
+	return binary
 }
 
 func build() error {

@@ -45,7 +45,11 @@ func (w *World) Editor(env ...string) *Editor {
 func (w *World) Spawn(env ...string) *Editor {
 	w.T.Helper()
 	e := &Editor{World: w, exited: make(chan struct{}), seen: map[string][]json.RawMessage{}, changed: make(chan struct{})}
-	e.cmd = w.Exec(context.Background(), Command{Args: []string{"serve"}, Env: env})
+	command := Command{Args: []string{"serve"}, Env: env}
+	if !w.Bulky {
+		command.Program = Binary(w.T)
+	}
+	e.cmd = w.Exec(context.Background(), command)
 	stdout, serverOut, err := os.Pipe()
 	w.must(err)
 	defer serverOut.Close()

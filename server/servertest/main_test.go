@@ -17,6 +17,13 @@ func parallelWorld(t *testing.T) *World {
 	return NewWorld(t)
 }
 
+func bulkyWorld(t *testing.T) *World {
+	t.Helper()
+	w := parallelWorld(t)
+	w.Bulky = true
+	return w
+}
+
 func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {

@@ -93,7 +93,7 @@ func TestEditsOnBothSidesMergeOrConflictAndGitIsUntouched(t *testing.T) {
 }
 
 func TestAServerKilledDuringAPullLeavesItWholeOrAbsent(t *testing.T) {
-	w := parallelWorld(t)
+	w := bulkyWorld(t)
 	const count = 300
 	before, after := map[string]string{}, map[string]string{}
 	for n := range count {

@@ -73,7 +73,7 @@ func TestNestedSubmodulesKeepTheirStatusAndPullBack(t *testing.T) {
 }
 
 func TestAHugeFolderShowsProgressAndItsCancelledCopyLeavesNothing(t *testing.T) {
-	w := parallelWorld(t)
+	w := bulkyWorld(t)
 	const directories, each = 100, 1000
 	folder := filepath.Join(w.Root, "huge")
 	for d := range directories {

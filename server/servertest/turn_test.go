@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheShellAgentPassesOutputAndStatusExactly(t *testing.T) {
-	s := parallelWorld(t).Editor().Shell()
+	s := bulkyWorld(t).Editor().Shell()
 	equal(t, s.Say("echo out; echo err >/dev/stderr; cd /tmp; X=1"), "out\nerr\n")
 	equal(t, s.Say(`echo "$PWD$X"; cat`), "/workspace\n")
 	equal(t, s.Say(`printf '\303'; sleep 0.1; printf '\251 \377'`), "é \ufffd")
@@ -84,7 +84,7 @@ func TestAcceptedWorkIsHandedOverWhenTheEditorCloses(t *testing.T) {
 }
 
 func TestAnEditorThatStopsReadingStallsNothingAndCatchesUp(t *testing.T) {
-	w := parallelWorld(t)
+	w := bulkyWorld(t)
 	s := w.Editor().Shell()
 	// More than the journal holds, so the turn can only end if the stalled editor's server keeps storing.
 	const size = 48 << 20

@@ -34,6 +34,9 @@ type World struct {
 	Root, Home, State string
 	Env               []string
 
+	// Bulky runs editors' servers without the race detector, for a test that stores very much.
+	Bulky bool
+
 	mu      sync.Mutex
 	editors []*Editor
 }
@@ -66,6 +69,7 @@ func (w *World) close() {
 	if _, err := os.Stat(filepath.Join(w.State, "berth.db")); err != nil {
 		return
 	}
+	w.Bulky = true
 	editor := w.Spawn()
 	defer editor.Kill()
 	if _, err := Try(editor, schema.Initialize, schema.InitializeParams{Capabilities: schema.Object{"onDemand": true}}); err != nil {
@@ -162,7 +166,7 @@ type Outcome struct {
 func (w *World) Exec(ctx context.Context, command Command) *exec.Cmd {
 	w.T.Helper()
 	if command.Program == "" {
-		command.Program = Binary(w.T)
+		command.Program = quickBinary(w.T)
 	}
 	cmd := exec.CommandContext(ctx, command.Program, command.Args...)
 	cmd.Dir, cmd.Env = command.Dir, slices.Concat(w.Env, command.Env)
