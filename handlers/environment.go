@@ -10,7 +10,9 @@ import (
 func (h *Handlers) registerEnvironments() {
 	handle(h, schema.EnvironmentList, func(ctx context.Context, _ schema.Empty) (result schema.Environments, _ error) {
 		for _, environment := range h.sandbox.Runtimes {
-			result.Environments = append(result.Environments, environment.Probe(ctx))
+			probed := environment.Probe(ctx)
+			probed.Lacks = environment.Lacks()
+			result.Environments = append(result.Environments, probed)
 		}
 		return result, ctx.Err()
 	})

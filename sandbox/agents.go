@@ -28,7 +28,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 	if err != nil {
 		return false, err
 	}
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return false, err
 	}

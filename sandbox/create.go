@@ -266,7 +266,7 @@ func (m *Manager) placement(session store.Session) (runtime.Runtime, runtime.Spe
 	if err != nil {
 		return nil, runtime.Spec{}, err
 	}
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	return environment, runtime.Spec{
 		Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package,
 		DirectNetwork: session.Config.Network.Policy == schema.NetworkDirect,

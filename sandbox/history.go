@@ -61,7 +61,7 @@ func (m *Manager) clearUnfinished(ctx context.Context, session store.Session) er
 	if rebuilding, err := m.Store.Rebuilding(ctx, session.ID); !rebuilding {
 		return err
 	}
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return err
 	}
@@ -73,7 +73,7 @@ func (m *Manager) clearUnfinished(ctx context.Context, session store.Session) er
 
 // sweepAgain looks a few more times for what a killed server left of a box, since an engine finishes what it was asked.
 func (m *Manager) sweepAgain(session store.Session) {
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return
 	}

@@ -35,7 +35,7 @@ func (m *Manager) Stop(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return err
 	}
@@ -217,7 +217,7 @@ func (m *Manager) destroy(ctx context.Context, session store.Session) error {
 	if err := m.Store.SetPhase(ctx, session.ID, store.Deleting, ""); err != nil {
 		return err
 	}
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"example.com/berth/sandbox/access"
@@ -17,7 +16,6 @@ import (
 	"example.com/berth/sandbox/pulls"
 	"example.com/berth/sandbox/repos"
 	"example.com/berth/sandbox/runtime"
-	"example.com/berth/sandbox/runtime/docker"
 	"example.com/berth/sandbox/settings"
 	"example.com/berth/sandbox/shells"
 	"example.com/berth/sandbox/store"
@@ -67,7 +65,7 @@ func Open(ctx context.Context, home settings.Home) (*Manager, error) {
 	}
 	m := &Manager{
 		Home: home, Store: sessions, Logins: logins.New(home),
-		Runtimes:    []runtime.Runtime{docker.New(Owner(home))},
+		Runtimes:    newRuntimes(home),
 		ViewChanged: func(string) {},
 		extraCAs:    sync.OnceValues(trust.ExtraCAs),
 		presence:    map[string]*presence{},
@@ -119,19 +117,6 @@ func (m *Manager) inBackground(work func(ctx context.Context)) bool {
 	}
 	m.background.Go(func() { work(m.lifetime) })
 	return true
-}
-
-// Runtime returns an environment by id, or the default one for "". There is never a fallback.
-func (m *Manager) Runtime(id string) (runtime.Runtime, error) {
-	var ids []string
-	for _, environment := range m.Runtimes {
-		if id == "" || environment.ID() == id {
-			return environment, nil
-		}
-		ids = append(ids, environment.ID())
-	}
-	return nil, schema.Errorf(schema.KindEnvironmentUnavailable, "this version of Berth has no environment %.100q", id).
-		WithHint("It has %s.", strings.Join(ids, ", "))
 }
 
 // Lock takes the lock that work on a session's files holds: pulls, and changes to its repositories.

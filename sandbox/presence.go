@@ -162,7 +162,7 @@ func closeWith(ctx context.Context, attachment *attach.Attachment) {
 }
 
 func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Attachment, error) {
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return nil, err
 	}

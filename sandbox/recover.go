@@ -64,7 +64,7 @@ func (m *Manager) Sweep(ctx context.Context) {
 
 // examine asks the engine what is left of a session's box.
 func (m *Manager) examine(ctx context.Context, session store.Session) (runtime.State, error) {
-	environment, err := m.Runtime(session.Config.Environment)
+	environment, err := m.RuntimeOf(session)
 	if err != nil {
 		return 0, err
 	}

@@ -31,8 +31,10 @@ type setting struct {
 	notAdvanced bool
 	// live marks what can change while a session exists. globalOnly marks what a session has no copy of its own of.
 	live, globalOnly bool
-	choices          []schema.Choice
-	read             func(schema.Settings) string
+	// needs keeps it from sessions whose environment lacks the feature.
+	needs   schema.Feature
+	choices []schema.Choice
+	read    func(schema.Settings) string
 	// parse makes the JSON value. Without it that is the text, or the number.
 	parse func(string) (any, error)
 }

@@ -30,7 +30,7 @@ type Sessions interface {
 	LockSettled(ctx context.Context, id string) (_ context.Context, _ store.Session, unlock func(), err error)
 	// Placement is where a session's box lives, and what it is made of.
 	Placement(session store.Session) (runtime.Runtime, runtime.Spec, error)
-	Runtime(id string) (runtime.Runtime, error)
+	RuntimeOf(session store.Session) (runtime.Runtime, error)
 }
 
 // Service serves the history of all sessions.

@@ -145,7 +145,7 @@ func (s *Service) remove(ctx context.Context, session store.Session, snapshot st
 			return err
 		}
 	}
-	environment, err := s.Sessions.Runtime(session.Config.Environment)
+	environment, err := s.Sessions.RuntimeOf(session)
 	if err != nil {
 		return err
 	}

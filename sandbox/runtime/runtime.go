@@ -13,6 +13,8 @@ import (
 type Runtime interface {
 	// ID is the environment's identifier in the protocol.
 	ID() string
+	// Lacks says what its boxes cannot do. It asks nothing of the host.
+	Lacks() []schema.Feature
 	// Probe says whether boxes can run now, and if not, what is needed.
 	Probe(ctx context.Context) schema.Environment
 	// Address says where boxes are made, so that one made elsewhere is not mistaken for lost.

@@ -478,9 +478,13 @@ export interface Environment {
   name: string;
   available: boolean;
   status: Availability;
+  /** What kind of box it is, how well it isolates, and what of it is untested. */
+  description?: string;
   /** The engine's version and address. */
   detail?: string;
   needs: Need[];
+  /** What its boxes cannot do. Offer only the rest. */
+  lacks?: Feature[];
 }
 
 /** Environments is a list of environments. */
@@ -548,6 +552,9 @@ export interface EventsParams {
   before?: number;
   limit?: number;
 }
+
+/** Feature is something that not every environment can do. `snapshots` includes forks and rebuilds, `limits` is CPUs and memory, `image` includes devcontainer.json and the set-up script, and `engine` is the choice of a Docker engine, of an OCI runtime and of Docker inside the box. */
+export type Feature = "snapshots" | "limits" | "processLimit" | "directNetwork" | "image" | "engine" | "desktop" | "sudo";
 
 /** FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them. */
 export type FieldType = "choice" | "choices" | "text" | "number" | "boolean";
@@ -870,7 +877,7 @@ export interface NameParams {
   name: string;
 }
 
-/** Need is something that an environment lacks. */
+/** Need is something that this machine is missing for an environment. */
 export interface Need {
   what: string;
   /** How to get or start it on this system. */

@@ -10,6 +10,7 @@ import (
 
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/runtime"
+	"example.com/berth/sandbox/runtime/guestbinary"
 )
 
 // The labels on all that belongs to a box.
@@ -64,7 +65,7 @@ type blueprint struct {
 	image string
 	// boxImage is set for a box that runs from a snapshot. Its gate and helpers never do.
 	boxImage string
-	build    guestBinary
+	build    guestbinary.Binary
 	engine   *system.Info
 	// noIPv6 is set once the engine's kernel has turned out to lack it.
 	noIPv6 bool
@@ -76,7 +77,7 @@ func (r *Runtime) common(plan blueprint, args ...string) (*container.Config, *co
 		Entrypoint:  launch(args...),
 		User:        "0:0",
 		WorkingDir:  "/",
-		Env:         []string{"BERTH_BUILD=" + plan.build.hash},
+		Env:         []string{"BERTH_BUILD=" + plan.build.Hash},
 		Labels:      r.labels(plan.Spec),
 		Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		StopSignal:  "SIGTERM",

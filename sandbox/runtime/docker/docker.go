@@ -22,6 +22,7 @@ import (
 
 const (
 	environmentID = "docker-linux"
+	description   = "A Linux container with no network and no mounts. It shares the engine's kernel."
 	pingTimeout   = 10 * time.Second
 )
 
@@ -56,6 +57,9 @@ func New(owner string) *Runtime {
 // ID implements runtime.Runtime.
 func (*Runtime) ID() string { return environmentID }
 
+// Lacks implements runtime.Runtime.
+func (*Runtime) Lacks() []schema.Feature { return nil }
+
 // Address implements runtime.Runtime.
 func (r *Runtime) Address() string { return r.endpoint.host }
 
@@ -74,7 +78,7 @@ func (r *Runtime) Probe(ctx context.Context) schema.Environment {
 }
 
 func (r *Runtime) probe(ctx context.Context) (schema.Environment, *system.Info) {
-	environment := schema.Environment{ID: environmentID, Name: "Docker", Detail: r.endpoint.String()}
+	environment := schema.Environment{ID: environmentID, Name: "Docker", Description: description, Detail: r.endpoint.String()}
 	info, status, need := r.examine(ctx)
 	environment.Status, environment.Available = status, status == schema.Ready
 	if environment.Available {

@@ -20,6 +20,7 @@ import (
 	"example.com/berth/sandbox/image"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/runtime"
+	"example.com/berth/sandbox/runtime/guestbinary"
 	"example.com/berth/sandbox/trust"
 	"example.com/berth/schema"
 )
@@ -32,7 +33,7 @@ func (r *Runtime) blueprint(ctx context.Context, spec runtime.Spec) (plan bluepr
 	if plan.engine, err = r.reach(ctx); err != nil {
 		return plan, err
 	}
-	if plan.build, err = findGuestBinary(plan.engine.Architecture); err != nil {
+	if plan.build, err = guestbinary.Find(plan.engine.Architecture); err != nil {
 		return plan, err
 	}
 	plan.image, err = r.ensureImage(ctx)

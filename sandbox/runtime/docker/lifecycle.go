@@ -74,7 +74,7 @@ func (r *Runtime) readyBox(ctx context.Context, plan blueprint) error {
 	if err != nil {
 		return err
 	}
-	files := archive(map[string][]byte{buildFile: []byte(plan.build.hash + "\n")})
+	files := archive(map[string][]byte{buildFile: []byte(plan.build.Hash + "\n")})
 	return r.api.CopyToContainer(ctx, name, stateDir, files, container.CopyToContainerOptions{})
 }
 

@@ -62,14 +62,14 @@ func (r *Runtime) ensureTools(ctx context.Context, plan blueprint, viewer string
 			return err
 		}, func() error { return install(ctx, plan, dir) })
 	}
-	if err := ensure(path.Join(toolsDir, "bin", plan.build.hash), r.installBinary); err != nil || plan.Tool.Name == "" {
+	if err := ensure(path.Join(toolsDir, "bin", plan.build.Hash), r.installBinary); err != nil || plan.Tool.Name == "" {
 		return err
 	}
 	return ensure(r.ToolDir(plan.Tool), r.installPackage)
 }
 
 func (r *Runtime) installBinary(ctx context.Context, plan blueprint, dir string) error {
-	binary, err := plan.build.read()
+	binary, err := plan.build.Read()
 	if err == nil {
 		err = r.install(ctx, plan.image, "none", map[string][]byte{"berth": binary}, dir, "cp", "/tmp/berth", ".")
 	}

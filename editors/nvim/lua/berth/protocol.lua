@@ -331,8 +331,10 @@
 ---@field name string
 ---@field available boolean
 ---@field status berth.Availability
+---@field description? string # What kind of box it is, how well it isolates, and what of it is untested.
 ---@field detail? string # The engine's version and address.
 ---@field needs berth.Need[]
+---@field lacks? berth.Feature[] # What its boxes cannot do. Offer only the rest.
 
 --- Environments is a list of environments.
 ---@class berth.Environments
@@ -381,6 +383,9 @@
 ---@field after? integer # The page starts with the next `seq`.
 ---@field before? integer # To page backwards: the page ends with the `seq` before this one. Use `lastSeq` + 1 for the end of a transcript.
 ---@field limit? integer
+
+--- Feature is something that not every environment can do. `snapshots` includes forks and rebuilds, `limits` is CPUs and memory, `image` includes devcontainer.json and the set-up script, and `engine` is the choice of a Docker engine, of an OCI runtime and of Docker inside the box.
+---@alias berth.Feature "snapshots"|"limits"|"processLimit"|"directNetwork"|"image"|"engine"|"desktop"|"sudo"
 
 --- FieldType is the kind of value that a field takes: `choice` is one of its options, `choices` any number of them.
 ---@alias berth.FieldType "choice"|"choices"|"text"|"number"|"boolean"
@@ -618,7 +623,7 @@
 ---@class berth.NameParams
 ---@field name string
 
---- Need is something that an environment lacks.
+--- Need is something that this machine is missing for an environment.
 ---@class berth.Need
 ---@field what string
 ---@field install string # How to get or start it on this system.

@@ -1,61 +1,12 @@
 package schema
 
-// The methods on environments and settings.
+// The methods on settings.
 var (
-	EnvironmentList = query[Empty, Environments]("environment/list",
-		"Probes each kind of box on this machine.")
-	EnvironmentPrepare = command[PrepareParams, Prepared]("environment/prepare",
-		"Does ahead of time what the first session would: builds the image and installs the agent.")
 	SettingsGet = query[Empty, SettingsResult]("settings/get",
 		"Returns the settings, defaults included.")
 	SettingsUpdate = command[SettingsPatch, SettingsResult]("settings/update",
 		"Changes the settings. Sessions keep what they were created with.")
 )
-
-// Environments is a list of environments.
-type Environments struct {
-	Environments []Environment `json:"environments"`
-}
-
-// Availability says whether an environment can run, and if not, why.
-type Availability string
-
-// The states of an environment.
-const (
-	Ready        Availability = "ready"
-	NotRunning   Availability = "not running"
-	NotInstalled Availability = "not installed"
-	NotUsable    Availability = "not usable"
-)
-
-// Environment is a kind of box.
-type Environment struct {
-	ID        string       `json:"id"`
-	Name      string       `json:"name"`
-	Available bool         `json:"available"`
-	Status    Availability `json:"status"`
-	// The engine's version and address.
-	Detail string `json:"detail,omitempty"`
-	Needs  []Need `json:"needs"`
-}
-
-// Need is something that an environment lacks.
-type Need struct {
-	What string `json:"what"`
-	// How to get or start it on this system.
-	Install string `json:"install"`
-}
-
-// PrepareParams says what to prepare.
-type PrepareParams struct {
-	Environment string `json:"environment,omitempty"`
-	Agent       string `json:"agent,omitempty"`
-}
-
-// Prepared says what new boxes will use.
-type Prepared struct {
-	Image string `json:"image"`
-}
 
 // Settings are the user's defaults for new sessions.
 type Settings struct {

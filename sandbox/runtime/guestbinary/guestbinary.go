@@ -1,4 +1,5 @@
-package docker
+// Package guestbinary finds the build of this program that a box runs.
+package guestbinary
 
 import (
 	"crypto/sha256"
@@ -14,31 +15,32 @@ import (
 	"example.com/berth/schema"
 )
 
-// guestBinary is the Linux build of this program that a box runs.
-type guestBinary struct {
+// Binary is the Linux build of this program that a box runs.
+type Binary struct {
 	// file stays open, so that its bytes match the hash even after an upgrade has replaced it.
 	file *os.File
 	size int64
-	hash string
+	Hash string
 }
 
-var guestBinaries = map[string]func() (guestBinary, error){}
+var builds = map[string]func() (Binary, error){}
 
 func init() {
 	for engineName, arch := range map[string]string{"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"} {
-		guestBinaries[engineName] = sync.OnceValues(func() (guestBinary, error) { return openGuestBinary(arch) })
+		builds[engineName] = sync.OnceValues(func() (Binary, error) { return open(arch) })
 	}
 }
 
-func findGuestBinary(engineArch string) (guestBinary, error) {
-	if open := guestBinaries[engineArch]; open != nil {
-		return open()
+// Find returns the build for a processor, named as Go or uname would.
+func Find(engineArch string) (Binary, error) {
+	if build := builds[engineArch]; build != nil {
+		return build()
 	}
-	return guestBinary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the engine runs on %s", engineArch).
+	return Binary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the engine runs on %s", engineArch).
 		WithHint("Berth's boxes need an amd64 or arm64 engine.")
 }
 
-func openGuestBinary(arch string) (guestBinary, error) {
+func open(arch string) (Binary, error) {
 	path := "/proc/self/exe"
 	if goruntime.GOOS != "linux" || goruntime.GOARCH != arch || !isStatic() {
 		self, err := os.Executable()
@@ -46,18 +48,18 @@ func openGuestBinary(arch string) (guestBinary, error) {
 			self, err = filepath.EvalSymlinks(self)
 		}
 		if err != nil {
-			return guestBinary{}, err
+			return Binary{}, err
 		}
 		path = filepath.Join(filepath.Dir(self), "berth-linux-"+arch)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return guestBinary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the program for the box is missing: %w", err).
+		return Binary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the program for the box is missing: %w", err).
 			WithHint("Build it with `make guests`, keep it beside berth, and restart the server.")
 	}
 	digest := sha256.New()
 	size, err := io.Copy(digest, file)
-	return guestBinary{file: file, size: size, hash: fmt.Sprintf("%x", digest.Sum(nil)[:8])}, err
+	return Binary{file: file, size: size, Hash: fmt.Sprintf("%x", digest.Sum(nil)[:8])}, err
 }
 
 func isStatic() bool {
@@ -65,7 +67,8 @@ func isStatic() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "0"})
 }
 
-func (b guestBinary) read() ([]byte, error) {
+// Read returns the program.
+func (b Binary) Read() ([]byte, error) {
 	data := make([]byte, b.size)
 	_, err := b.file.ReadAt(data, 0)
 	return data, err

@@ -1,0 +1,75 @@
+package schema
+
+// The methods on environments.
+var (
+	EnvironmentList = query[Empty, Environments]("environment/list",
+		"Probes each kind of box on this machine.")
+	EnvironmentPrepare = command[PrepareParams, Prepared]("environment/prepare",
+		"Does ahead of time what the first session would: builds the image and installs the agent.")
+)
+
+// Environments is a list of environments.
+type Environments struct {
+	Environments []Environment `json:"environments"`
+}
+
+// Availability says whether an environment can run, and if not, why.
+type Availability string
+
+// The states of an environment.
+const (
+	Ready        Availability = "ready"
+	NotRunning   Availability = "not running"
+	NotInstalled Availability = "not installed"
+	NotUsable    Availability = "not usable"
+)
+
+// Environment is a kind of box.
+type Environment struct {
+	ID        string       `json:"id"`
+	Name      string       `json:"name"`
+	Available bool         `json:"available"`
+	Status    Availability `json:"status"`
+	// What kind of box it is, how well it isolates, and what of it is untested.
+	Description string `json:"description,omitempty"`
+	// The engine's version and address.
+	Detail string `json:"detail,omitempty"`
+	Needs  []Need `json:"needs"`
+	// What its boxes cannot do. Offer only the rest.
+	Lacks []Feature `json:"lacks,omitempty"`
+}
+
+// Feature is something that not every environment can do. `snapshots` includes forks and rebuilds,
+// `limits` is CPUs and memory, `image` includes devcontainer.json and the set-up script, and `engine` is
+// the choice of a Docker engine, of an OCI runtime and of Docker inside the box.
+type Feature string
+
+// The features.
+const (
+	FeatureSnapshots     Feature = "snapshots"
+	FeatureLimits        Feature = "limits"
+	FeatureProcessLimit  Feature = "processLimit"
+	FeatureDirectNetwork Feature = "directNetwork"
+	FeatureImage         Feature = "image"
+	FeatureEngine        Feature = "engine"
+	FeatureDesktop       Feature = "desktop"
+	FeatureSudo          Feature = "sudo"
+)
+
+// Need is something that this machine is missing for an environment.
+type Need struct {
+	What string `json:"what"`
+	// How to get or start it on this system.
+	Install string `json:"install"`
+}
+
+// PrepareParams says what to prepare.
+type PrepareParams struct {
+	Environment string `json:"environment,omitempty"`
+	Agent       string `json:"agent,omitempty"`
+}
+
+// Prepared says what new boxes will use.
+type Prepared struct {
+	Image string `json:"image"`
+}
