@@ -31,12 +31,17 @@ build: $(if $(filter Linux,$(shell uname -s)),,guests)
 guests:
 	@for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch $(BUILD) -o bin/berth-linux-$$arch ./server/cmd/berth || exit; done
 
+# The same for QEMU machines that run Windows or macOS.
+.PHONY: guests-windows guests-darwin
+guests-windows guests-darwin: guests-%:
+	@for arch in amd64 arm64; do GOOS=$* GOARCH=$$arch $(BUILD) -o bin/berth-$*-$$arch$$(GOOS=$* go env GOEXE) ./server/cmd/berth || exit; done
+
 PREFIX ?= $(HOME)/.local
 # The guests lie beside the program, which finds them through the link.
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib/berth"
-	rm -f "$(DESTDIR)$(PREFIX)"/lib/berth/berth-linux-*
-	install bin/berth $(if $(filter Linux,$(shell uname -s)),,bin/berth-linux-*) "$(DESTDIR)$(PREFIX)/lib/berth"
+	rm -f "$(DESTDIR)$(PREFIX)"/lib/berth/berth-*-*
+	install bin/berth $(if $(filter Linux,$(shell uname -s)),,bin/berth-linux-*) $(wildcard bin/berth-windows-* bin/berth-darwin-*) "$(DESTDIR)$(PREFIX)/lib/berth"
 	ln -sf ../lib/berth/berth "$(DESTDIR)$(PREFIX)/bin/berth"
 
 DIST := bin/dist

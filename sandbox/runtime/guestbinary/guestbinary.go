@@ -10,12 +10,13 @@ import (
 	goruntime "runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
 	"example.com/berth/schema"
 )
 
-// Binary is the Linux build of this program that a box runs.
+// Binary is a build of this program that a box runs.
 type Binary struct {
 	// file stays open, so that its bytes match the hash even after an upgrade has replaced it.
 	file *os.File
@@ -23,39 +24,70 @@ type Binary struct {
 	Hash string
 }
 
-var builds = map[string]func() (Binary, error){}
+type platform struct{ system, arch string }
 
-func init() {
-	for engineName, arch := range map[string]string{"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"} {
-		builds[engineName] = sync.OnceValues(func() (Binary, error) { return open(arch) })
+var (
+	archOf = map[string]string{"x86_64": "amd64", "amd64": "amd64", "aarch64": "arm64", "arm64": "arm64"}
+	// makeTarget builds the guests of each system.
+	makeTarget = map[string]string{"linux": "guests", "windows": "guests-windows", "darwin": "guests-darwin"}
+
+	mu     sync.Mutex
+	opened = map[platform]Binary{}
+)
+
+// Find returns the Linux build for a processor, named as Go or uname would.
+func Find(engineArch string) (Binary, error) { return FindFor("linux", engineArch) }
+
+// FindFor returns the build for a system, named as Go would, and a processor, named as Go, uname or Windows would.
+func FindFor(system, processor string) (Binary, error) {
+	wanted := platform{system, archOf[strings.ToLower(processor)]}
+	if wanted.arch == "" || makeTarget[system] == "" {
+		return Binary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the box would run %s on %s", system, processor).
+			WithHint("Berth's boxes need Linux, Windows or macOS on amd64 or arm64.")
 	}
+	mu.Lock()
+	defer mu.Unlock()
+	if binary, ok := opened[wanted]; ok {
+		return binary, nil
+	}
+	binary, err := wanted.open()
+	if err == nil {
+		opened[wanted] = binary
+	}
+	return binary, err
 }
 
-// Find returns the build for a processor, named as Go or uname would.
-func Find(engineArch string) (Binary, error) {
-	if build := builds[engineArch]; build != nil {
-		return build()
+func (p platform) locate() (string, error) {
+	isSelf := p == platform{goruntime.GOOS, goruntime.GOARCH}
+	if p.system == "linux" {
+		// A box may have another C library, or none.
+		if isSelf = isSelf && isStatic(); isSelf {
+			return "/proc/self/exe", nil
+		}
 	}
-	return Binary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the engine runs on %s", engineArch).
-		WithHint("Berth's boxes need an amd64 or arm64 engine.")
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err != nil || isSelf {
+		return self, err
+	}
+	name := "berth-" + p.system + "-" + p.arch
+	if p.system == "windows" {
+		name += ".exe"
+	}
+	return filepath.Join(filepath.Dir(self), name), nil
 }
 
-func open(arch string) (Binary, error) {
-	path := "/proc/self/exe"
-	if goruntime.GOOS != "linux" || goruntime.GOARCH != arch || !isStatic() {
-		self, err := os.Executable()
-		if err == nil {
-			self, err = filepath.EvalSymlinks(self)
-		}
-		if err != nil {
-			return Binary{}, err
-		}
-		path = filepath.Join(filepath.Dir(self), "berth-linux-"+arch)
+func (p platform) open() (Binary, error) {
+	path, err := p.locate()
+	if err != nil {
+		return Binary{}, err
 	}
 	file, err := os.Open(path)
 	if err != nil {
 		return Binary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the program for the box is missing: %w", err).
-			WithHint("Build it with `make guests`, keep it beside berth, and restart the server.")
+			WithHint("Build it with `make %s`, and keep it beside berth.", makeTarget[p.system])
 	}
 	digest := sha256.New()
 	size, err := io.Copy(digest, file)
