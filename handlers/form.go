@@ -30,13 +30,13 @@ func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.F
 	case schema.FormSettings:
 		return forms.Global(global), nil
 	case schema.FormNewSession:
-		return forms.NewSession(global), nil
+		return forms.NewSession(global, h.sandbox.FormFor(params.Environment)), nil
 	case schema.FormSession:
 		session, err := h.sandbox.Session(ctx, params.SessionID)
 		if err != nil {
 			return schema.Form{}, err
 		}
-		return forms.Session(session, global), nil
+		return forms.Session(session, global, h.sandbox.FormFor(session.Config.Environment)), nil
 	default:
 		return schema.Form{}, invalid(`"form" must be newSession, session or settings`)
 	}

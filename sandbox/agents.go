@@ -64,7 +64,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		launch := agent.Launch(agents.Setting{
 			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
 			Account: agents.ParseLabel(label), Instructions: session.Config.Instructions, ClaudeModels: m.claudeModels(session),
-			MCPServers: append([]link.MCPServer{link.BuiltInServer(link.BerthTools), link.BuiltInServer(link.DesktopTools)}, plan.MCPServers...),
+			MCPServers: append(builtInServers(environment.Lacks()), plan.MCPServers...), Lacks: environment.Lacks(),
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		plan.Guest.Authority = gate.Authority
@@ -76,6 +76,13 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 	}
 	_, err = attachment.Configure(ctx, forGate, forGuest)
 	return connected, err
+}
+
+func builtInServers(lacks []schema.Feature) []link.MCPServer {
+	if slices.Contains(lacks, schema.FeatureDesktop) {
+		return []link.MCPServer{link.BuiltInServer(link.BerthTools)}
+	}
+	return []link.MCPServer{link.BuiltInServer(link.BerthTools), link.BuiltInServer(link.DesktopTools)}
 }
 
 // ConfigureGate sends a running box the current secrets and launch.

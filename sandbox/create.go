@@ -131,6 +131,9 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	if err != nil {
 		return session, nil, err
 	}
+	if defaults, err = m.FormFor(environment.ID()).Fit(defaults, request.Settings); err != nil {
+		return session, nil, err
+	}
 	if probed := environment.Probe(ctx); !probed.Available {
 		return session, nil, cmp.Or(ctx.Err(), runtime.Unavailable(probed))
 	}

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"slices"
 
 	"example.com/berth/sandbox/download"
 	"example.com/berth/sandbox/link"
@@ -15,6 +16,10 @@ func (m *Manager) OpenDesktop(ctx context.Context, sessionID string) (string, er
 	session, attachment, err := m.attach(ctx, sessionID)
 	if err != nil {
 		return "", err
+	}
+	if slices.Contains(m.FormFor(session.Config.Environment).Lacks, schema.FeatureDesktop) {
+		return "", schema.Errorf(schema.KindEnvironmentUnavailable, "the environment %s has no desktop", session.Config.Environment).
+			WithHint("Start a session in another environment.")
 	}
 	progress.Step(ctx, "Starting the desktop")
 	if _, err := link.StartDesktop.Call(ctx, attachment.Guest, link.None{}); err != nil {

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"strings"
 
+	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/runtime/docker"
 	"example.com/berth/sandbox/settings"
@@ -33,4 +34,13 @@ func (m *Manager) Runtime(id string) (runtime.Runtime, error) {
 // RuntimeOf returns the runtime that has a session's box.
 func (m *Manager) RuntimeOf(session store.Session) (runtime.Runtime, error) {
 	return m.Runtime(session.Config.Environment)
+}
+
+// FormFor says what forms offer for an environment. For one that this version lacks, that is everything.
+func (m *Manager) FormFor(id string) forms.Environment {
+	environment, err := m.Runtime(id)
+	if id == "" || err != nil {
+		return forms.Environment{}
+	}
+	return forms.Environment{ID: id, Lacks: environment.Lacks()}
 }

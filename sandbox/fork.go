@@ -24,6 +24,13 @@ func (m *Manager) Fork(ctx context.Context, params schema.ForkParams, stored fun
 	if err != nil {
 		return "", err
 	}
+	environment, err := m.RuntimeOf(origin)
+	if err == nil {
+		_, err = runtime.Snapshots(environment)
+	}
+	if err != nil {
+		return "", err
+	}
 	id := cmp.Or(params.ForkID, randomName(5))
 	// Not under this lock's context, since the origin's box may have to be looked into.
 	_, existing, unlock, err := m.lockNew(ctx, id)

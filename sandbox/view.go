@@ -23,6 +23,7 @@ type View struct {
 	Repositories []schema.Repository
 	History      schema.SessionHistory
 	QA           *schema.QARun
+	Lacks        []schema.Feature
 	// These are not stored: they are what this server sees of the box.
 	ActiveShells int
 	Ports        []schema.Port
@@ -48,6 +49,7 @@ func (m *Manager) View(ctx context.Context, id string) (view View, err error) {
 	if view.Repositories, err = m.Repos.List(ctx, view.Session); err != nil {
 		return view, err
 	}
+	view.Lacks = m.FormFor(view.Config.Environment).Lacks
 	view.ActiveShells, view.Ports = m.activityOf(view.Session)
 	switch problem := m.problemOf(view.Box); {
 	case view.Phase == store.Creating:

@@ -42,6 +42,8 @@ type FormParams struct {
 	Form FormID `json:"form"`
 	// For the `session` form.
 	SessionID string `json:"sessionId,omitempty"`
+	// For the `newSession` form: leave out what this environment cannot do.
+	Environment string `json:"environment,omitempty"`
 }
 
 // SaveFormParams changes fields of a form.

@@ -95,6 +95,10 @@ type Session struct {
 	Error       string `json:"error,omitempty"`
 	Agent       string `json:"agent"`
 	Environment string `json:"environment"`
+	// What its environment cannot do. Offer only the rest.
+	Lacks []Feature `json:"lacks,omitempty"`
+	// Whether its box has privileges that make it no boundary. Say so wherever the session is shown.
+	Privileged bool `json:"privileged,omitempty"`
 	// The agent's working directory, as the box reports it. Empty until the box has started.
 	WorkspaceRoot string       `json:"workspaceRoot"`
 	Repositories  []Repository `json:"repositories"`

@@ -44,6 +44,9 @@ type Setting struct {
 	Instructions string
 	ClaudeModels []string
 	MCPServers   []link.MCPServer
+	Lacks        []schema.Feature
+	// NestedDocker says that the box has an engine of its own.
+	NestedDocker bool
 }
 
 // Launch says how the guest runs the agent.
@@ -109,9 +112,20 @@ const briefing = `You are working in a private box that holds copies of the user
 - %[1]s itself is not a repository. Use it for notes and recordings.
 - Treat each ordinary command as running in a fresh shell: files persist, the directory and variables do not. For a dev server, a REPL, a program that asks questions or a long job, use a lasting shell (shell_start, of the berth MCP server), and its wait tool in place of sleeping. The user sees those shells and can open their ports. Stop them when you are done.
 - The python tool keeps its variables between calls, and shows its charts to the user.
-- The desktop MCP server gives you a display with a browser, to see and try what you build. The user can watch it, and sees your screenshots and recordings.
-- You have sudo. The network is reached only through the HTTP proxy in your environment, which applies the user's policy. If it refuses a host, the user is asked: say what you need the host for, and look for no way around.`
+- The network is reached only through the HTTP proxy in your environment, which applies the user's policy. If it refuses a host, the user is asked: say what you need the host for, and look for no way around.`
 
 func (s Setting) briefing() string {
-	return strings.TrimSpace(fmt.Sprintf(briefing, s.WorkspaceRoot) + "\n\n" + s.Instructions)
+	text := fmt.Sprintf(briefing, s.WorkspaceRoot)
+	if !slices.Contains(s.Lacks, schema.FeatureDesktop) {
+		text += "\n- The desktop MCP server gives you a display with a browser, to see and try what you build. The user can watch it, and sees your screenshots and recordings."
+	}
+	if slices.Contains(s.Lacks, schema.FeatureSudo) {
+		text += "\n- You have no sudo. Install what you need under your home directory."
+	} else {
+		text += "\n- You have sudo."
+	}
+	if s.NestedDocker {
+		text += "\n- The box has a Docker engine of its own. Its containers get the proxy variables, so add to their no_proxy the names by which they call each other."
+	}
+	return strings.TrimSpace(text + "\n\n" + s.Instructions)
 }

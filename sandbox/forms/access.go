@@ -114,8 +114,12 @@ func limitNetwork(field *schema.FormField) {
 		return
 	}
 	if field.ReadOnly = field.Value == string(schema.NetworkDirect); !field.ReadOnly {
-		field.Choices = slices.DeleteFunc(slices.Clone(field.Choices), func(c schema.Choice) bool { return c.Value == string(schema.NetworkDirect) })
+		field.Choices = withoutDirect(field.Choices)
 	}
+}
+
+func withoutDirect(choices []schema.Choice) []schema.Choice {
+	return slices.DeleteFunc(slices.Clone(choices), func(c schema.Choice) bool { return c.Value == string(schema.NetworkDirect) })
 }
 
 // changeOwn changes one of a session's own settings. A session has switches, but no copy of what they switch.

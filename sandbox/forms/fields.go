@@ -31,7 +31,8 @@ type setting struct {
 	notAdvanced bool
 	// live marks what can change while a session exists. globalOnly marks what a session has no copy of its own of.
 	live, globalOnly bool
-	// needs keeps it from sessions whose environment lacks the feature.
+	// needs keeps it from sessions whose environment lacks the feature, and only from those whose environment's id starts otherwise.
+	only    string
 	needs   schema.Feature
 	choices []schema.Choice
 	read    func(schema.Settings) string
@@ -42,17 +43,17 @@ type setting struct {
 // A new setting needs a row here and nothing in any client.
 var table = []setting{
 	{
-		group: environmentGroup, key: "limits.cpus", label: "CPUs", kind: schema.FieldNumber,
+		group: environmentGroup, key: "limits.cpus", needs: schema.FeatureLimits, label: "CPUs", kind: schema.FieldNumber,
 		description: "How many processors the box may use, at most those that the engine has.",
 		read:        func(s schema.Settings) string { return strconv.FormatFloat(s.Limits.CPUs, 'f', -1, 64) },
 	},
 	{
-		group: environmentGroup, key: "limits.memoryMb", label: "Memory (MB)", kind: schema.FieldNumber,
+		group: environmentGroup, key: "limits.memoryMb", needs: schema.FeatureLimits, label: "Memory (MB)", kind: schema.FieldNumber,
 		description: "Beyond this, the process that uses most is killed and the transcript says so.",
 		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.MemoryMB, 10) },
 	},
 	{
-		group: environmentGroup, key: "limits.processes", label: "Processes", kind: schema.FieldNumber,
+		group: environmentGroup, key: "limits.processes", needs: schema.FeatureProcessLimit, label: "Processes", kind: schema.FieldNumber,
 		description: "How many processes and threads the box may have at one time.",
 		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.Processes, 10) },
 	},

@@ -35,11 +35,11 @@ func Global(now schema.Settings) schema.Form {
 }
 
 // NewSession is the form of what one new session may have differently.
-func NewSession(global schema.Settings) schema.Form {
+func NewSession(global schema.Settings, environment Environment) schema.Form {
 	fields := builder{}
 	for _, setting := range rows(global) {
-		if !setting.notAdvanced && !setting.globalOnly {
-			fields.add(setting.group, setting.field(global, global))
+		if !setting.notAdvanced && !setting.globalOnly && environment.offers(setting) {
+			fields.add(setting.group, environment.limit(setting.field(global, global)))
 		}
 	}
 	return fields.form("Advanced")

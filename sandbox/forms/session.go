@@ -18,7 +18,7 @@ const (
 )
 
 // Session is the form of what a session got. Its model, its agent's options and the live settings can still change.
-func Session(session store.Session, global schema.Settings) schema.Form {
+func Session(session store.Session, global schema.Settings, environment Environment) schema.Form {
 	config, fields := session.Config, builder{}
 	fact := func(group, key, label, description, value string) {
 		fields.add(group, schema.FormField{
@@ -31,15 +31,15 @@ func Session(session store.Session, global schema.Settings) schema.Form {
 		fields.add(agentGroup, field)
 	}
 	for _, setting := range rows(global) {
-		if field := setting.field(config.Settings, global); !setting.globalOnly {
+		if field := setting.field(config.Settings, global); !setting.globalOnly && environment.offers(setting) {
 			field.ReadOnly = !setting.live
 			limitNetwork(&field)
 			fields.add(setting.group, field)
 		}
 	}
 	fact(debugGroup, "sessionId", "Session id", "What the berth command calls this session.", session.ID)
-	fact(debugGroup, "box", "Box", "The names of its containers and volumes start with berth- and this.", session.Box)
-	fact(debugGroup, "engine", "Engine", "Where the box was made.", config.Engine)
+	fact(debugGroup, "box", "Box", "The names of its containers, volumes or directories hold this.", session.Box)
+	fact(debugGroup, "engine", "Place", "Where the box was made.", config.Engine)
 	return fields.form(cmp.Or(session.Title, session.ID))
 }
 

@@ -641,6 +641,8 @@ export interface FormParams {
   form: FormID;
   /** For the `session` form. */
   sessionId?: string;
+  /** For the `newSession` form: leave out what this environment cannot do. */
+  environment?: string;
 }
 
 /** GitAuthor is the identity on commits made in the box. */
@@ -1400,6 +1402,8 @@ export interface SaveFormParams {
   form: FormID;
   /** For the `session` form. */
   sessionId?: string;
+  /** For the `newSession` form: leave out what this environment cannot do. */
+  environment?: string;
   /** By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none. */
   values: Record<string, string>;
 }
@@ -1426,6 +1430,10 @@ export interface Session {
   error?: string;
   agent: string;
   environment: string;
+  /** What its environment cannot do. Offer only the rest. */
+  lacks?: Feature[];
+  /** Whether its box has privileges that make it no boundary. Say so wherever the session is shown. */
+  privileged?: boolean;
   /** The agent's working directory, as the box reports it. Empty until the box has started. */
   workspaceRoot: string;
   repositories: Repository[];

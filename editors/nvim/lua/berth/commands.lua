@@ -44,6 +44,18 @@ local function attachments(lead, args)
   return args:match("^%S+%s") and files(lead) or { "file", "diagnostics", "image", "clear" }
 end
 
+--- What the session's environment must be able to do for a command to be offered.
+---@type table<string, string>
+local features =
+  { desktop = "desktop", snapshot = "snapshots", snapshots = "snapshots", fork = "snapshots", rebuild = "snapshots" }
+
+---@param name string
+---@param session? berth.Session
+---@return boolean
+local function is_offered(name, session)
+  return not vim.list_contains(session and session.lacks or {}, features[name] or "")
+end
+
 ---@type berth.Command[]
 M.all = {}
 
@@ -174,7 +186,7 @@ end
 ---@param session berth.Session
 function M.menu(session)
   local offered = vim.tbl_filter(function(each)
-    return each.session and each.name ~= "menu"
+    return each.session and each.name ~= "menu" and is_offered(each.name, session)
   end, M.all)
   local picked = require("berth.ui.ask").select(require("berth.sessions").title(session), offered, function(each)
     return ("%-17s %s"):format(each.name, each.about)

@@ -43,7 +43,7 @@ local function default_draft()
   return {
     environment = agents.by_id(server.call("environment/list").environments, defaults.environment),
     agent = agents.by_id(server.call("agent/list").agents, defaults.agent),
-    advanced = server.call("form/get", { form = "newSession" }),
+    advanced = server.call("form/get", { form = "newSession", environment = defaults.environment }),
     global_author = defaults.gitAuthor,
     repositories = { { folder = folder } },
     options = vim.empty_dict(),
@@ -52,15 +52,34 @@ local function default_draft()
   }
 end
 
----@async
 ---@param draft berth.Draft
-local function create(draft)
+---@return table<string, string>
+local function changed_settings(draft)
   local settings = vim.empty_dict()
   for _, group in ipairs(draft.advanced.groups) do
     for _, field in ipairs(group.fields) do
       settings[field.key] = field.value ~= field.default and field.value or nil
     end
   end
+  return settings
+end
+
+--- The fields on offer depend on the environment.
+---@async
+---@param draft berth.Draft
+local function reload_advanced(draft)
+  local changed, environment = changed_settings(draft), draft.environment and draft.environment.id
+  draft.advanced = server.call("form/get", { form = "newSession", environment = environment })
+  for _, group in ipairs(draft.advanced.groups) do
+    for _, field in ipairs(group.fields) do
+      field.value = changed[field.key] or field.value
+    end
+  end
+end
+
+---@async
+---@param draft berth.Draft
+local function create(draft)
   local id = draft.unanswered or ("%02x"):rep(4):format(assert(vim.uv.random(4)):byte(1, 4))
   awaited[id] = true
   ---@type berth.CreateParams
@@ -72,7 +91,7 @@ local function create(draft)
     options = draft.options,
     repositories = draft.repositories,
     gitAuthor = draft.author,
-    settings = settings,
+    settings = changed_settings(draft),
     prompt = draft.prompt,
     context = draft.context,
   }
@@ -152,9 +171,13 @@ local function agent_rows(draft)
     setting("Environment", environment and environment.name or "(choose one)", {
       edit = function()
         draft.environment = agents.pick_environment()
+        reload_advanced(draft)
       end,
     }, environment and not environment.available and environment.status or nil),
   }
+  if environment and environment.description then
+    rows[#rows + 1] = { { "   " .. environment.description, "BerthMuted" } }
+  end
   for _, line in ipairs(environment and not environment.available and agents.needs(environment) or {}) do
     rows[#rows + 1] = { { "   " .. line, "BerthMuted" } }
   end

@@ -450,6 +450,7 @@
 ---@class berth.FormParams
 ---@field form berth.FormID
 ---@field sessionId? string # For the `session` form.
+---@field environment? string # For the `newSession` form: leave out what this environment cannot do.
 
 --- GitAuthor is the identity on commits made in the box.
 ---@class berth.GitAuthor
@@ -997,6 +998,7 @@
 ---@class berth.SaveFormParams
 ---@field form berth.FormID
 ---@field sessionId? string # For the `session` form.
+---@field environment? string # For the `newSession` form: leave out what this environment cannot do.
 ---@field values table<string, string> # By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none.
 
 --- SavedFile is a file on the user's machine.
@@ -1017,6 +1019,8 @@
 ---@field error? string # Why the status is `error`, and what to do.
 ---@field agent string
 ---@field environment string
+---@field lacks? berth.Feature[] # What its environment cannot do. Offer only the rest.
+---@field privileged? boolean # Whether its box has privileges that make it no boundary. Say so wherever the session is shown.
 ---@field workspaceRoot string # The agent's working directory, as the box reports it. Empty until the box has started.
 ---@field repositories berth.Repository[]
 ---@field createdAt string # RFC 3339.

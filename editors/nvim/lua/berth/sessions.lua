@@ -119,7 +119,8 @@ end
 ---@param session berth.Session
 ---@return string
 function M.environment(session)
-  return session.environment .. (session.network == "direct" and " (less isolated)" or "")
+  local warning = session.privileged and " (no boundary)" or session.network == "direct" and " (less isolated)"
+  return session.environment .. (warning or "")
 end
 
 ---@param session berth.Session

@@ -35,11 +35,11 @@ export function agentCommands(server: Server): Commands {
     },
     async checkEnvironments() {
       const { environments } = await server.call("environment/list", {}, "Checking environments");
-      const { name, status, detail, needs } = await pick("Environments on this machine", environments.map((each) => ({
+      const { name, status, description, detail, needs } = await pick("Environments on this machine", environments.map((each) => ({
         value: each, name: each.name, icon: each.available ? "pass" : "circle-slash", description: each.status,
         detail: each.available ? each.detail : each.needs.map(({ what }) => what).join("; "),
       })));
-      const lines = [detail, ...needs.map(({ what, install }) => `${what}\n${install}`)].filter(Boolean);
+      const lines = [description, detail, ...needs.map(({ what, install }) => `${what}\n${install}`)].filter(Boolean);
       await vscode.window.showInformationMessage(`${name}: ${status}`, { modal: true, detail: plain(lines.join("\n\n")) });
     },
   };

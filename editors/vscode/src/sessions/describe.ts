@@ -16,6 +16,7 @@ export function statusIcon(session: Session): string {
 }
 
 export function isolationOf(session: Session): string | false {
+  if (session.privileged) return "no boundary";
   return session.network === "direct" && "less isolated";
 }
 

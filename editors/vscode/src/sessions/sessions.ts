@@ -108,6 +108,8 @@ export class Sessions extends Owner {
 
   private announce(): void {
     setContext("status", this.selected?.status);
+    setContext("noSnapshots", this.selected?.lacks?.includes("snapshots"));
+    setContext("noDesktop", this.selected?.lacks?.includes("desktop"));
     this.changed.fire();
   }
 }

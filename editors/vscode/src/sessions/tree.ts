@@ -57,7 +57,7 @@ function sessionRow(session: Session, selected: boolean): Row {
     tooltip: plain([title, summaryOf(session), session.error, authorOf(session)].filter(Boolean).join("\n")),
     iconPath: new vscode.ThemeIcon(statusIcon(session), color === undefined ? undefined : new vscode.ThemeColor(color)),
     collapsibleState: session.repositories.length === 0 ? None : selected ? Expanded : Collapsed,
-    contextValue: `session.${session.status}`,
+    contextValue: [`session.${session.status}`, ...(session.lacks ?? []).map((feature) => `no-${feature}`)].join(" "),
     command: { command: "berth.openChat", title: "Open Chat", arguments: [{ sessionId }] },
   };
 }

@@ -27,8 +27,9 @@ export function NewSession(): VNode {
   const defaults = useLoaded(() => rows && call("session/defaults", { folder }).catch(() => call("session/defaults", {})), rows && `${folder} ${connects}`);
   const environments = useLoaded(() => call("environment/list", {}), creating.error);
   const agents = useLoaded(() => call("agent/list", {}), connects);
-  const advanced = useLoaded(() => call("form/get", { form: "newSession" }), connects);
   const environmentId = chosen.environment ?? defaults.value?.environment;
+  const environment = environments.value?.environments.find(({ id }) => id === environmentId);
+  const advanced = useLoaded(() => call("form/get", { form: "newSession", environment: environmentId }), `${environmentId} ${connects}`);
   const agentId = chosen.agent ?? defaults.value?.agent;
   const agent = agents.value?.agents.find(({ id }) => id === agentId);
 
@@ -43,8 +44,10 @@ export function NewSession(): VNode {
   const start = () => {
     if (creating.busy || !rows) return;
     const options = Object.fromEntries(Object.entries(chosen.options ?? {}).filter(([, value]) => value));
+    const offered = new Set(advanced.value?.groups.flatMap(({ fields }) => fields.map(({ key }) => key)));
     creating.run(() => call("create", {
-      prompt: draft.text, context: draft.attachments, environment: environmentId, agent: agentId, model: chosen.model, options, repositories, gitAuthor, settings,
+      prompt: draft.text, context: draft.attachments, environment: environmentId, agent: agentId, model: chosen.model, options, repositories, gitAuthor,
+      settings: Object.fromEntries(Object.entries(settings).filter(([key]) => !advanced.value || offered.has(key))),
     }));
   };
 
@@ -55,7 +58,7 @@ export function NewSession(): VNode {
       <div class="choices">
         <Labelled label="Environment">{(id) => (
           <Select
-            id={id} value={environmentId ?? ""} onChange={(environment) => setChosen({ ...chosen, environment })}
+            id={id} value={environmentId ?? ""} onChange={(picked) => setChosen({ ...chosen, environment: picked })}
             choices={(environments.value?.environments ?? []).map((each) => ({ value: each.id, name: each.available ? each.name : `${each.name} (${each.status})` }))}
           />
         )}</Labelled>
@@ -72,7 +75,8 @@ export function NewSession(): VNode {
           )}</Labelled>
         ))}
       </div>
-      <Needs environment={environments.value?.environments.find(({ id }) => id === environmentId)} />
+      {environment?.description && <p class="muted">{environment.description}</p>}
+      <Needs environment={environment} />
       {agent?.connected === false && <div class="standing"><span>{agent.name} is not connected.</span><button onClick={() => connect(agent.id)}>Connect</button></div>}
       <Repositories rows={rows ?? []} setRows={(change) => setRows((all) => change(all ?? []))} run={helping.run} />
       <Author own={gitAuthor} global={defaults.value?.gitAuthor} set={setGitAuthor} />
