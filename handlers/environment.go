@@ -8,19 +8,18 @@ import (
 )
 
 func (h *Handlers) registerEnvironments() {
-	handle(h, schema.EnvironmentList, func(ctx context.Context, _ schema.Empty) (result schema.Environments, _ error) {
-		for _, environment := range h.sandbox.Runtimes {
-			probed := environment.Probe(ctx)
-			probed.Lacks = environment.Lacks()
-			result.Environments = append(result.Environments, probed)
-		}
-		return result, ctx.Err()
+	handle(h, schema.EnvironmentList, func(ctx context.Context, _ schema.Empty) (schema.Environments, error) {
+		return schema.Environments{Environments: h.sandbox.Environments(ctx)}, ctx.Err()
 	})
 	handle(h, schema.EnvironmentPrepare, h.prepare)
 }
 
 func (h *Handlers) prepare(ctx context.Context, params schema.PrepareParams) (prepared schema.Prepared, err error) {
-	environment, err := h.sandbox.Runtime(params.Environment)
+	global, err := h.sandbox.Home.Settings()
+	if err != nil {
+		return prepared, err
+	}
+	environment, err := h.sandbox.RuntimeFor(params.Environment, global)
 	if err != nil {
 		return prepared, err
 	}

@@ -195,7 +195,7 @@ func describeSession(view sandbox.View) schema.Session {
 		CreatedAt: schema.FormatTime(view.Created), Model: config.Model, Options: config.Options, Instructions: config.Instructions, GitAuthor: config.GitAuthor,
 		Waiting:   slices.ContainsFunc(view.Questions, func(q schema.Question) bool { return !q.Optional }),
 		Questions: view.Questions, LastSeq: view.LastSeq, SessionHistory: view.History, Network: cmp.Or(config.Network.Policy, schema.NetworkPublic),
-		ActiveShells: view.ActiveShells, Ports: view.Ports, Lacks: view.Lacks,
+		ActiveShells: view.ActiveShells, Ports: view.Ports, Lacks: view.Lacks, Privileged: config.Docker.Inside == schema.NestedPrivileged,
 	}
 	session.QA, session.AutoQA = view.QA, config.AutoQA
 	for _, turn := range view.OpenTurns {

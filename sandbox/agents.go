@@ -65,6 +65,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
 			Account: agents.ParseLabel(label), Instructions: session.Config.Instructions, ClaudeModels: m.claudeModels(session),
 			MCPServers: append(builtInServers(environment.Lacks()), plan.MCPServers...), Lacks: environment.Lacks(),
+			NestedDocker: session.Config.Docker.Inside.Wanted(),
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		plan.Guest.Authority = gate.Authority

@@ -127,15 +127,9 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	if err = cmp.Or(err, m.checkOutside()); err != nil {
 		return session, nil, err
 	}
-	environment, err := m.Runtime(request.Environment)
+	environment, defaults, err := m.chooseEnvironment(ctx, request, defaults)
 	if err != nil {
 		return session, nil, err
-	}
-	if defaults, err = m.FormFor(environment.ID()).Fit(defaults, request.Settings); err != nil {
-		return session, nil, err
-	}
-	if probed := environment.Probe(ctx); !probed.Available {
-		return session, nil, cmp.Or(ctx.Err(), runtime.Unavailable(probed))
 	}
 	agent, err := m.chooseAgent(ctx, request.Agent, defaults)
 	if err != nil {
@@ -198,6 +192,11 @@ func firstPrompt(session store.Session, sources []source.Source, request Request
 func (m *Manager) build(ctx context.Context, session store.Session, sources []source.Source, first link.Prompt, request Request) error {
 	if request.Parent != nil {
 		if err := m.Store.SetParent(ctx, session.ID, request.Parent.ID); err != nil {
+			return err
+		}
+	}
+	if session.Config.Docker.Inside == schema.NestedPrivileged {
+		if err := m.Notice(ctx, session.ID, noBoundary); err != nil {
 			return err
 		}
 	}
@@ -272,6 +271,6 @@ func (m *Manager) placement(session store.Session) (runtime.Runtime, runtime.Spe
 	environment, err := m.RuntimeOf(session)
 	return environment, runtime.Spec{
 		Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package,
-		DirectNetwork: session.Config.Network.Policy == schema.NetworkDirect,
+		DirectNetwork: session.Config.Network.Policy == schema.NetworkDirect, Docker: session.Config.Docker,
 	}, err
 }

@@ -1,7 +1,11 @@
 package sandbox
 
 import (
+	"cmp"
+	"context"
+	"slices"
 	"strings"
+	"sync"
 
 	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/runtime"
@@ -33,8 +37,69 @@ func (m *Manager) Runtime(id string) (runtime.Runtime, error) {
 
 // RuntimeOf returns the runtime that has a session's box.
 func (m *Manager) RuntimeOf(session store.Session) (runtime.Runtime, error) {
-	return m.Runtime(session.Config.Environment)
+	return m.RuntimeFor(session.Config.Environment, session.Config.Settings)
 }
+
+// RuntimeFor is Runtime on the engine that settings name.
+func (m *Manager) RuntimeFor(id string, chosen schema.Settings) (runtime.Runtime, error) {
+	environment, err := m.Runtime(id)
+	if engines, ok := environment.(runtime.Engines); ok {
+		return engines.At(chosen.Docker.Engine), nil
+	}
+	return environment, err
+}
+
+// Environments probes each one as a new session would find it.
+func (m *Manager) Environments(ctx context.Context) []schema.Environment {
+	global, _ := m.Home.Settings() // Whatever reads them next reports a slip.
+	probed := make([]schema.Environment, len(m.Runtimes))
+	var probes sync.WaitGroup
+	for i, kind := range m.Runtimes {
+		probes.Go(func() {
+			environment, _ := m.RuntimeFor(kind.ID(), global)
+			probed[i] = environment.Probe(ctx)
+			probed[i].Lacks = environment.Lacks()
+		})
+	}
+	probes.Wait()
+	return probed
+}
+
+// chooseEnvironment returns the runtime of a new session, and its settings as they hold there.
+func (m *Manager) chooseEnvironment(ctx context.Context, request Request, wanted schema.Settings) (runtime.Runtime, schema.Settings, error) {
+	environment, err := m.RuntimeFor(request.Environment, wanted)
+	if err != nil {
+		return nil, wanted, err
+	}
+	if wanted, err = m.FormFor(environment.ID()).Fit(wanted, request.Settings); err != nil {
+		return nil, wanted, err
+	}
+	if probed := environment.Probe(ctx); !probed.Available {
+		return nil, wanted, cmp.Or(ctx.Err(), runtime.Unavailable(probed))
+	}
+	if engines, ok := environment.(runtime.Engines); ok {
+		wanted.Docker, err = engines.Resolve(ctx, wanted.Docker)
+	}
+	return environment, wanted, err
+}
+
+// runtimesInUse is Runtimes, and each other engine that the settings or a session name.
+func (m *Manager) runtimesInUse(ctx context.Context) ([]runtime.Runtime, error) {
+	global, _ := m.Home.Settings()
+	sessions, err := m.Store.Sessions(ctx)
+	all := slices.Clone(m.Runtimes)
+	for _, session := range append(sessions, store.Session{Config: store.Config{Settings: global}}) {
+		named, err := m.RuntimeOf(session)
+		if err == nil && !slices.ContainsFunc(all, func(r runtime.Runtime) bool { return r.ID() == named.ID() && r.Address() == named.Address() }) {
+			all = append(all, named)
+		}
+	}
+	return all, err
+}
+
+// noBoundary goes in the transcript of a privileged box.
+const noBoundary = "This box is no boundary. It has the privileges that Docker inside it needs without Sysbox, " +
+	"and with them the agent can take over the engine's machine and read the keys in the gate."
 
 // FormFor says what forms offer for an environment. For one that this version lacks, that is everything.
 func (m *Manager) FormFor(id string) forms.Environment {

@@ -92,5 +92,9 @@ func (m *Manager) sweepAgain(session store.Session) {
 // Prune removes what this state directory made and no session refers to, or with dryRun lists it.
 func (m *Manager) Prune(ctx context.Context, dryRun bool) ([]schema.PrunedItem, error) {
 	m.Sweep(ctx)
-	return m.History.Prune(ctx, m.Runtimes, dryRun)
+	environments, err := m.runtimesInUse(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return m.History.Prune(ctx, environments, dryRun)
 }

@@ -71,7 +71,7 @@ func (m *Manager) examine(ctx context.Context, session store.Session) (runtime.S
 	state, err := environment.State(ctx, session.Box)
 	if err == nil && state == runtime.Gone && environment.Address() != session.Config.Engine {
 		return state, schema.Errorf(schema.KindEnvironmentUnavailable, "session %q was made on the engine at %s, and the one in use is at %s",
-			session.ID, session.Config.Engine, environment.Address()).WithHint("Select that engine with DOCKER_HOST or `docker context use`.")
+			session.ID, session.Config.Engine, environment.Address()).WithHint("Select that engine with DOCKER_HOST or `docker context use`, or point its context back at it.")
 	}
 	return state, err
 }

@@ -13,8 +13,9 @@ type Settings struct {
 	// Absent means the author in the host's git configuration.
 	GitAuthor *GitAuthor `json:"gitAuthor,omitempty"`
 	// Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
-	Instructions string `json:"instructions,omitempty"`
-	Limits       Limits `json:"limits,omitzero"`
+	Instructions string         `json:"instructions,omitempty"`
+	Limits       Limits         `json:"limits,omitzero"`
+	Docker       DockerSettings `json:"docker,omitzero"`
 	// Follow each turn that changed files with a verification turn. It costs model time.
 	AutoQA       bool                `json:"autoQa,omitempty"`
 	Snapshots    SnapshotSettings    `json:"snapshots,omitzero"`

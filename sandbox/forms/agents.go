@@ -28,7 +28,7 @@ func agentRows() []setting {
 				group: debugGroup, key: "agentVersions." + agent.ID, label: agent.Name + " version", kind: schema.FieldText, globalOnly: true,
 				description: "The version of " + tool.Title + " for boxes that start from now on. Empty means " + tool.Version + ".",
 				read:        func(s schema.Settings) string { return s.AgentVersions[agent.ID] },
-				parse:       func(text string) (any, error) { return strings.TrimSpace(text), nil },
+				parse:       trimmed,
 			})
 		}
 	}

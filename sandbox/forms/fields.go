@@ -58,6 +58,7 @@ var table = []setting{
 		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.Processes, 10) },
 	},
 	networkPolicy, allowedHosts, inspectLLM,
+	dockerEngine, ociRuntime, nestedDocker,
 	automaticSnapshots, keptSnapshots, snapshotRoom,
 	{
 		group: agentGroup, key: "instructions", label: "Standing instructions", kind: schema.FieldText, multiline: true, emptyIsNone: true,

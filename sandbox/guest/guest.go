@@ -54,6 +54,7 @@ type guest struct {
 	shells    *shell.Manager
 	desktop   *desktop.Desktop
 	verifier  *verifier
+	nested    *nestedDocker
 	exit      func()
 }
 
@@ -76,6 +77,8 @@ func Run(ctx context.Context, places Places) error {
 	if err != nil {
 		return err
 	}
+	g.nested = g.newNestedDocker(ctx)
+	defer g.nested.await()
 	mux := g.routes()
 	link.AcceptAll(control, func(conn net.Conn) { g.servers.Keep(link.Accept(conn, mux)) })
 	g.queue.stop(interrupted)
@@ -159,6 +162,7 @@ func (g *guest) configure(_ context.Context, config link.GuestConfig) (link.None
 	if err := errors.Join(g.userMCP.Offer(config.Access.Piped), g.agent.configure(config)); err != nil {
 		return link.None{}, fmt.Errorf("cannot set up the box: %w", err)
 	}
+	g.nested.ensure()
 	return link.None{}, g.history.configure(config.History)
 }
 
@@ -176,7 +180,12 @@ func relayToGate(ctx context.Context, socket string) error {
 		return err
 	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
-	go link.AcceptAll(listener, func(conn net.Conn) {
+	go relay(listener, socket)
+	return nil
+}
+
+func relay(listener net.Listener, socket string) {
+	link.AcceptAll(listener, func(conn net.Conn) {
 		gate, err := link.DialSocket(socket)
 		if err != nil {
 			_ = conn.Close()
@@ -184,5 +193,4 @@ func relayToGate(ctx context.Context, socket string) error {
 		}
 		link.Join(conn, gate)
 	})
-	return nil
 }

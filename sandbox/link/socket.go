@@ -21,6 +21,9 @@ const (
 	AttachCommand = "attach"
 )
 
+// NestedDockerVariable is set for a guest that is to start a Docker engine in its box.
+const NestedDockerVariable = "BERTH_NESTED_DOCKER"
+
 // startPatience is how long a socket may take to appear after its container has started.
 const startPatience = 20 * time.Second
 

@@ -42,6 +42,14 @@ type Runtime interface {
 	Close() error
 }
 
+// Engines is a Runtime that can make boxes on other machines too.
+type Engines interface {
+	// At is the runtime for an engine that the user has named, or this one for "". This one's Close closes it.
+	At(engine string) Runtime
+	// Resolve refuses what the engine cannot do, and returns what a box will get.
+	Resolve(ctx context.Context, wanted schema.DockerSettings) (schema.DockerSettings, error)
+}
+
 // Unavailable is the error for an environment whose probe failed.
 func Unavailable(probed schema.Environment) error {
 	need := probed.Needs[0]
@@ -57,6 +65,8 @@ type Spec struct {
 	Tool      Package
 	// DirectNetwork gives the box a network of its own, besides the gate. A runtime that cannot must refuse.
 	DirectNetwork bool
+	// Docker is as Engines.Resolve left it.
+	Docker schema.DockerSettings
 }
 
 // State is what is left of a box.

@@ -24,6 +24,7 @@ type runFlags struct {
 	settings     []string
 	instructions string
 	author       string
+	engine       string
 	pull, remove bool
 }
 
@@ -65,6 +66,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVar(&f.create.Title, "title", "", "the session's title (default: the start of the prompt)")
 	flags.StringVar(&f.create.SessionID, "id", "", "the session's id")
 	flags.StringVar(&f.create.Environment, "environment", "", "the kind of box (default: docker-linux)")
+	flags.StringVar(&f.engine, "engine", "", "a Docker context, or an address such as ssh://me@server")
 	flags.BoolVar(&f.pull, "pull", false, "write the changes to the folder if the turn succeeds, and Auto QA too if it is on")
 	flags.BoolVar(&f.remove, "rm", false, "delete the session at the end; with --pull, only if no work is left in it")
 	command.MarkFlagsMutuallyExclusive("detach", "pull")
@@ -84,6 +86,9 @@ func (f *runFlags) params() (schema.CreateParams, error) {
 	}
 	if err != nil {
 		return params, err
+	}
+	if f.engine != "" {
+		params.Settings["docker.engine"] = f.engine
 	}
 	params.Options = schema.Object{}
 	for id, value := range options {
@@ -112,6 +117,9 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	a.say("%s", a.err.paint(bold, "Session "+plain(session.ID)+", agent "+plain(session.Agent)))
 	if session.Network == schema.NetworkDirect {
 		a.say("%s", a.err.paint(yellow, lessIsolated))
+	}
+	if session.Privileged {
+		a.say("%s", a.err.paint(yellow, "This box is no boundary: with Docker inside it, the agent can take over the engine's machine."))
 	}
 	a.sayLeftOut(session.Repositories...)
 	var result runResult

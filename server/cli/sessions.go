@@ -33,6 +33,9 @@ func (a *app) lsCommand() *cobra.Command {
 			}
 			a.printTable(rows)
 			for _, session := range list.Sessions {
+				if session.Privileged {
+					a.say("%s: its box is privileged, and so no boundary", plain(session.ID))
+				}
 				if session.Error != "" {
 					a.say("%s: %s", plain(session.ID), plain(session.Error))
 				}

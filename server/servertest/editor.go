@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
@@ -45,7 +46,7 @@ func (w *World) Editor(env ...string) *Editor {
 func (w *World) Spawn(env ...string) *Editor {
 	w.T.Helper()
 	e := &Editor{World: w, exited: make(chan struct{}), seen: map[string][]json.RawMessage{}, changed: make(chan struct{})}
-	command := Command{Args: []string{"serve"}, Env: env}
+	command := Command{Args: []string{"serve"}, Env: slices.Concat(w.ServerEnv, env)}
 	if !w.Bulky {
 		command.Program = Binary(w.T)
 	}

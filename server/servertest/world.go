@@ -33,12 +33,15 @@ type World struct {
 	// Root holds everything; Home is the user's home and State is BERTH_HOME.
 	Root, Home, State string
 	Env               []string
+	// ServerEnv is added for editors' servers alone.
+	ServerEnv []string
 
 	// Bulky runs editors' servers without the race detector, for a test that stores very much.
 	Bulky bool
 
 	mu      sync.Mutex
 	editors []*Editor
+	atEnd   []func()
 }
 
 // NewWorld makes a world whose user has a git identity.
@@ -62,7 +65,13 @@ func NewWorld(t testing.TB) *World {
 	return w
 }
 
+// AtEnd is Cleanup for what the world needs to delete its sessions.
+func (w *World) AtEnd(cleanUp func()) { w.atEnd = append(w.atEnd, cleanUp) }
+
 func (w *World) close() {
+	for _, cleanUp := range w.atEnd {
+		defer cleanUp()
+	}
 	for _, editor := range w.editors {
 		editor.Kill()
 	}

@@ -469,6 +469,15 @@ export interface DidChangeParams {
 /** Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh. */
 export type Direction = "toHost" | "toBox";
 
+/** DockerSettings choose where and how a container runs. They are fixed when a session is created. */
+export interface DockerSettings {
+  /** A Docker context, or an address that starts with `ssh://`, `tcp://` (always over TLS), `unix://` or `npipe://`. Absent means the engine that the docker program would use. */
+  engine?: string;
+  /** One of the engine's OCI runtimes, such as `runsc`. Absent means its default. */
+  runtime?: string;
+  inside?: NestedDocker;
+}
+
 /** Empty is an object with no fields. */
 export type Empty = Record<string, never>;
 
@@ -885,6 +894,9 @@ export interface Need {
   /** How to get or start it on this system. */
   install: string;
 }
+
+/** NestedDocker says whether a box has a Docker engine of its own. `on` needs Sysbox. `privileged` uses Sysbox if the engine has it, and else accepts privileges with which the box is no boundary. Absent means `off`. */
+export type NestedDocker = "off" | "on" | "privileged";
 
 /** NetworkConnection is one attempt of a box to reach something, or several alike in quick succession. */
 export interface NetworkConnection {
@@ -1502,6 +1514,7 @@ export interface Settings {
   /** Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git. */
   instructions?: string;
   limits?: Limits;
+  docker?: DockerSettings;
   /** Follow each turn that changed files with a verification turn. It costs model time. */
   autoQa?: boolean;
   snapshots?: SnapshotSettings;

@@ -106,6 +106,8 @@ func (r *Runtime) boxContainer(plan blueprint) (*container.Config, *container.Ho
 		volume(stateVolume(plan.Box), stateDir, false, config.Labels),
 		volume(socketVolume(plan.Box), gateDir, true, config.Labels))
 	host.Resources = limits(plan.engine, plan.Limits.CPUs, plan.Limits.MemoryMB, plan.Limits.Processes)
+	host.Runtime = plan.Docker.Runtime
+	nest(plan, config, host)
 	return config, host
 }
 

@@ -38,14 +38,22 @@ type Runtime struct {
 
 	mu   sync.Mutex
 	info *system.Info
+
+	othersMu sync.Mutex
+	others   map[endpoint]*Runtime
 }
 
 var _ runtime.Runtime = (*Runtime)(nil)
 
 // New finds the engine without contacting it. owner labels all that belongs to one state directory.
 func New(owner string) *Runtime {
-	r := &Runtime{owner: owner, preparing: make(chan struct{}, 1)}
-	if r.endpoint, r.unusable = findEndpoint(); r.unusable != nil {
+	found, err := findEndpoint()
+	return newAt(owner, found, err)
+}
+
+func newAt(owner string, found endpoint, unusable error) *Runtime {
+	r := &Runtime{owner: owner, endpoint: found, unusable: unusable, preparing: make(chan struct{}, 1), others: map[endpoint]*Runtime{}}
+	if unusable != nil {
 		return r
 	}
 	if r.api, r.unusable = r.endpoint.newClient(); r.unusable != nil {
@@ -65,10 +73,16 @@ func (r *Runtime) Address() string { return r.endpoint.host }
 
 // Close implements runtime.Runtime.
 func (r *Runtime) Close() error {
-	if r.api == nil {
-		return nil
+	r.othersMu.Lock()
+	defer r.othersMu.Unlock()
+	var err error
+	for _, other := range r.others {
+		err = errors.Join(err, other.Close())
 	}
-	return r.api.Close()
+	if r.api == nil {
+		return err
+	}
+	return errors.Join(err, r.api.Close())
 }
 
 // Probe implements runtime.Runtime.
@@ -116,7 +130,7 @@ func (r *Runtime) examine(ctx context.Context) (*system.Info, schema.Availabilit
 	if r.unusable != nil {
 		return nil, schema.NotUsable, schema.Need{
 			What:    fmt.Sprintf("a valid engine address (%v)", r.unusable),
-			Install: "Correct DOCKER_HOST, or pick an engine with `docker context use`.",
+			Install: "Correct DOCKER_HOST or the setting docker.engine. `docker context ls` lists the contexts.",
 		}
 	}
 	info, err := r.engineInfo(ctx)
@@ -126,6 +140,8 @@ func (r *Runtime) examine(ctx context.Context) (*system.Info, schema.Availabilit
 		return nil, schema.NotUsable, schema.Need{What: "an engine that runs Linux containers", Install: "Switch Docker Desktop to Linux containers."}
 	case err == nil:
 		return info, schema.Ready, schema.Need{}
+	case r.endpoint.isRemote():
+		return nil, schema.NotRunning, schema.Need{What: fmt.Sprintf("%s (%.500s)", what, strings.TrimSpace(err.Error())), Install: r.endpoint.advice()}
 	case errors.Is(err, os.ErrPermission) || strings.Contains(err.Error(), "permission denied"):
 		return nil, schema.NotUsable, schema.Need{
 			What:    "permission to use " + r.endpoint.String(),

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/docker/cli/cli/connhelper"
@@ -34,9 +35,39 @@ func (e endpoint) String() string {
 	return fmt.Sprintf("%s (from %s)", e.host, e.source)
 }
 
-func findEndpoint() (endpoint, error) {
+func (e endpoint) isRemote() bool {
+	return strings.HasPrefix(e.host, "ssh://") || strings.HasPrefix(e.host, "tcp://")
+}
+
+// advice is for a remote engine that does not answer.
+func (e endpoint) advice() string {
+	if strings.HasPrefix(e.host, "ssh://") {
+		return "Check that ssh reaches that machine without asking for a password or about its host key, and that `docker version` works there."
+	}
+	return "Check that the engine listens there, and that ca.pem, cert.pem and key.pem are in DOCKER_CERT_PATH, ~/.docker or its context."
+}
+
+func dockerConfigDir() string {
 	home, _ := os.UserHomeDir()
-	configDir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+	return cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
+}
+
+// namedEndpoint is a context or an address that the user has chosen for a session.
+func namedEndpoint(engine string) (endpoint, error) {
+	const source = "the setting docker.engine"
+	switch {
+	case engine == "default":
+		return endpoint{host: client.DefaultDockerHost, source: source}, nil
+	case strings.HasPrefix(engine, "tcp://"): // The gate's keys travel this way.
+		return endpoint{host: engine, source: source, tlsDir: cmp.Or(os.Getenv("DOCKER_CERT_PATH"), dockerConfigDir())}, nil
+	case strings.Contains(engine, "://"):
+		return endpoint{host: engine, source: source}, nil
+	}
+	return contextEndpoint(dockerConfigDir(), engine)
+}
+
+func findEndpoint() (endpoint, error) {
+	configDir := dockerConfigDir()
 	if host := os.Getenv("DOCKER_HOST"); host != "" {
 		found := endpoint{host: host, source: "DOCKER_HOST"}
 		if os.Getenv("DOCKER_TLS_VERIFY") != "" || os.Getenv("DOCKER_TLS") != "" {
@@ -100,6 +131,9 @@ func ifExists(path string) string {
 	return path
 }
 
+// sshOptions keep ssh from asking on a terminal that is the editor's, and from waiting on a dead connection.
+var sshOptions = []string{"-oBatchMode=yes", "-oServerAliveInterval=10", "-oServerAliveCountMax=3"}
+
 func (e endpoint) newClient() (*client.Client, error) {
 	// No fixed API version suits both old and new engines.
 	options := []client.Opt{client.WithAPIVersionNegotiation()}
@@ -116,7 +150,7 @@ func (e endpoint) newClient() (*client.Client, error) {
 		}
 		options = append(options, client.WithHTTPClient(&http.Client{Transport: &http.Transport{TLSClientConfig: config}}))
 	}
-	ssh, err := connhelper.GetConnectionHelper(e.host)
+	ssh, err := connhelper.GetConnectionHelperWithSSHOpts(e.host, slices.Clone(sshOptions))
 	if err != nil {
 		return nil, err
 	}

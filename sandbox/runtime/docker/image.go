@@ -36,7 +36,9 @@ func (r *Runtime) blueprint(ctx context.Context, spec runtime.Spec) (plan bluepr
 	if plan.build, err = guestbinary.Find(plan.engine.Architecture); err != nil {
 		return plan, err
 	}
-	plan.image, err = r.ensureImage(ctx)
+	if plan.image, err = r.ensureImage(ctx); err == nil && spec.Docker.Inside.Wanted() {
+		plan.boxImage, err = r.withEngine(ctx, plan.image)
+	}
 	return plan, err
 }
 

@@ -157,7 +157,7 @@ func (r *Runtime) Destroy(ctx context.Context, box string) error {
 		return err
 	}
 	err = r.untag(ctx, originImage(box))
-	for _, name := range []string{socketVolume(box), stateVolume(box), workspaceVolume(box)} {
+	for _, name := range []string{socketVolume(box), nestedVolume(box), stateVolume(box), workspaceVolume(box)} {
 		err = errors.Join(err, unlessNotFound(r.api.VolumeRemove(ctx, name, false)))
 	}
 	return err

@@ -322,6 +322,12 @@
 --- Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh.
 ---@alias berth.Direction "toHost"|"toBox"
 
+--- DockerSettings choose where and how a container runs. They are fixed when a session is created.
+---@class berth.DockerSettings
+---@field engine? string # A Docker context, or an address that starts with `ssh://`, `tcp://` (always over TLS), `unix://` or `npipe://`. Absent means the engine that the docker program would use.
+---@field runtime? string # One of the engine's OCI runtimes, such as `runsc`. Absent means its default.
+---@field inside? berth.NestedDocker
+
 --- Empty is an object with no fields.
 ---@class berth.Empty
 
@@ -628,6 +634,9 @@
 ---@class berth.Need
 ---@field what string
 ---@field install string # How to get or start it on this system.
+
+--- NestedDocker says whether a box has a Docker engine of its own. `on` needs Sysbox. `privileged` uses Sysbox if the engine has it, and else accepts privileges with which the box is no boundary. Absent means `off`.
+---@alias berth.NestedDocker "off"|"on"|"privileged"
 
 --- NetworkConnection is one attempt of a box to reach something, or several alike in quick succession.
 ---@class berth.NetworkConnection
@@ -1063,6 +1072,7 @@
 ---@field gitAuthor? berth.GitAuthor # Absent means the author in the host's git configuration.
 ---@field instructions? string # Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 ---@field limits? berth.Limits
+---@field docker? berth.DockerSettings
 ---@field autoQa? boolean # Follow each turn that changed files with a verification turn. It costs model time.
 ---@field snapshots? berth.SnapshotSettings
 ---@field sessionTools? berth.SessionToolSettings

@@ -1,0 +1,45 @@
+package guest
+
+import (
+	"context"
+	"net"
+	"os"
+	"sync"
+
+	"example.com/berth/sandbox/guest/nested"
+	"example.com/berth/sandbox/link"
+)
+
+// nestedDocker is the engine of a box that has its own. It starts once the box has its authorities.
+type nestedDocker struct {
+	once  sync.Once
+	start func()
+	wait  func()
+}
+
+func (g *guest) newNestedDocker(ctx context.Context) *nestedDocker {
+	n, notice := &nestedDocker{wait: func() {}}, g.questions.recorder.notice
+	n.start = func() {
+		if os.Getenv(link.NestedDockerVariable) == "" {
+			return
+		}
+		wait, err := nested.Engine{
+			Workspace: g.workspace, Env: append(baseEnv(), "SSL_CERT_FILE="+caBundle), Notice: notice,
+			Relay: func(listener net.Listener) { relay(listener, g.GateSocket) },
+		}.Start(ctx)
+		if err != nil {
+			notice("The box's own Docker engine could not start: %v", err)
+			return
+		}
+		n.wait = wait
+	}
+	return n
+}
+
+func (n *nestedDocker) ensure() { n.once.Do(n.start) }
+
+// await returns when the engine has stopped its containers.
+func (n *nestedDocker) await() {
+	n.once.Do(func() {})
+	n.wait()
+}

@@ -1,0 +1,63 @@
+package docker
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/berth/sandbox/runtime"
+	"example.com/berth/schema"
+)
+
+const sysbox = "sysbox-runc"
+
+var _ runtime.Engines = (*Runtime)(nil)
+
+// At implements runtime.Engines.
+func (r *Runtime) At(engine string) runtime.Runtime {
+	if engine == "" {
+		return r
+	}
+	// A context is read each time, so that one that the user has just made or corrected works at once.
+	found, err := namedEndpoint(engine)
+	r.othersMu.Lock()
+	defer r.othersMu.Unlock()
+	if other := r.others[found]; other != nil && err == nil {
+		return other
+	}
+	other := newAt(r.owner, found, err)
+	if other.unusable == nil {
+		r.others[found] = other
+	}
+	return other
+}
+
+// Resolve implements runtime.Engines.
+func (r *Runtime) Resolve(ctx context.Context, wanted schema.DockerSettings) (schema.DockerSettings, error) {
+	if wanted.Runtime == "" && !wanted.Inside.Wanted() {
+		return wanted, nil
+	}
+	// Asked anew, since the user may just have installed one.
+	engine, err := r.api.Info(ctx)
+	if err != nil {
+		return wanted, err
+	}
+	return resolve(wanted, slices.Sorted(maps.Keys(engine.Runtimes)))
+}
+
+func resolve(wanted schema.DockerSettings, runtimes []string) (schema.DockerSettings, error) {
+	switch {
+	case wanted.Runtime != "" && !slices.Contains(runtimes, wanted.Runtime):
+		return wanted, schema.Errorf(schema.KindEnvironmentUnavailable, "the engine has no OCI runtime %q", wanted.Runtime).
+			WithHint("It has %s. Add it to the engine's daemon.json, or change the setting docker.runtime.", strings.Join(runtimes, ", "))
+	case !wanted.Inside.Wanted():
+	case slices.Contains(runtimes, sysbox) && (wanted.Runtime == "" || wanted.Runtime == sysbox):
+		wanted.Inside, wanted.Runtime = schema.NestedOn, sysbox
+	case wanted.Inside == schema.NestedOn:
+		return wanted, schema.Errorf(schema.KindEnvironmentUnavailable, "Docker inside the box needs the Sysbox runtime, or else privileges with which the box is no boundary").
+			WithHint("Install Sysbox on the engine's machine (https://github.com/nestybox/sysbox) and leave docker.runtime empty. " +
+				"Or set docker.inside to privileged, and accept that the agent can take over that machine.")
+	}
+	return wanted, nil
+}
