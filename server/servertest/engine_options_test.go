@@ -17,8 +17,8 @@ func TestLimitsAndTheOCIRuntimeReachTheEngine(t *testing.T) {
 		"Sysbox", "no boundary")
 	s := e.Create(create(map[string]string{"docker.runtime": "io.containerd.runc.v2", "limits.cpus": "4000", "limits.memoryMb": "300"}))
 	equal(t, s.Info.Privileged, false)
-	equal(t, w.Docker("inspect", "--format", "{{with .HostConfig}}{{.Runtime}} {{.NanoCpus}} {{.Memory}} {{.CapAdd}}{{end}}", s.Box()),
-		"io.containerd.runc.v2 "+w.Docker("info", "--format", "{{.NCPU}}")+"000000000 314572800 []")
+	equal(t, w.Docker("inspect", "--format", "{{with .HostConfig}}{{.Runtime}} {{.NanoCpus}} {{.Memory}} {{.Privileged}}{{end}}", s.Box()),
+		"io.containerd.runc.v2 "+w.Docker("info", "--format", "{{.NCPU}}")+"000000000 314572800 false")
 	session := schema.FormParams{Form: schema.FormSession, SessionID: s.ID}
 	contains(t, Refused(e, schema.FormSave, schema.SaveFormParams{FormParams: session, Values: map[string]string{"docker.inside": "privileged"}}, schema.KindInvalidParams), "fixed")
 }
