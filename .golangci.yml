@@ -72,5 +72,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [chaos, longwaits]
+  build-tags: [chaos, engines, longwaits]
   allow-parallel-runners: true

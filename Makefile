@@ -8,10 +8,10 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build build-race guests install dist bench chaos env run setup setup-engine test test-go quick merge-check fuzz lint lint-go generate
+.PHONY: build build-race guests install dist bench chaos env run setup setup-engine test test-go test-tools test-engines quick merge-check fuzz lint lint-go generate
 
 # Each editor adds its own to these.
-SETUP_TARGETS := $(GOLANGCI)
+SETUP_TARGETS := $(GOLANGCI) test-tools
 LINT_TARGETS := lint-go
 TEST_TARGETS := test-go
 -include editors/*/targets.mk
@@ -75,7 +75,15 @@ setup-engine test-go: PREPARE := claude codex opencode gemini
 setup-engine: build
 	@$(SETUP)
 
-test-go: build
+test-tools:
+	@sandbox/sandboxtest/test-tools.sh sshd:openssh-server
+
+# Docker inside a box, and Podman. They need root, and minutes for their images.
+test-engines: build
+	@sandbox/sandboxtest/test-tools.sh podman:podman catatonit:catatonit
+	@$(SETUP) && go test ./server/servertest -tags engines -run 'InsideTheBox|Podman' -timeout 30m
+
+test-go: build test-tools
 	@$(SETUP) && CGO_ENABLED=1 go test $(RACE) -vet=off -parallel 4 -timeout 30m $(TESTFLAGS) ./...
 
 # The tests that need no engine.
@@ -105,7 +113,7 @@ fuzz:
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags chaos,longwaits ./...
+	go vet -tags chaos,engines,longwaits ./...
 	$(GOLANGCI) run ./...
 
 $(GOLANGCI):
