@@ -44,7 +44,17 @@ func startPodman(w *World) (host string) {
 func TestPodmanKeepsTheRuntimeContract(t *testing.T) {
 	w := bulkyWorld(t)
 	w.Env = append(w.Env, "DOCKER_HOST="+startPodman(w))
-	runtimeContract(w, schema.CreateParams{Environment: "docker-linux"}, func() []string {
+	leftovers := func() []string {
 		return append(w.OnEngine(), strings.Fields(w.Docker("images", "--format", "{{.Repository}}:{{.Tag}}", "--filter", w.ours()))...)
-	})
+	}
+	runtimeContract(w, schema.CreateParams{Environment: "docker-linux"}, leftovers)
+
+	s := w.Editor().Shell()
+	Call(s.Editor, schema.SnapshotCreate, schema.SnapshotCreateParams{SessionID: s.ID})
+	equal(t, s.Say("ls /sys/class/net; sudo touch /opt/berth/x 2>/dev/null || echo read-only"), "lo\nread-only\n")
+	equal(t, len(leftovers()), 7) // two containers, four volumes and an image
+	w.KillEditors()
+	w.must(os.RemoveAll(w.State))
+	w.succeed(w.Berth("", "prune"))
+	equal(t, leftovers(), nil)
 }

@@ -68,13 +68,18 @@ func NewWorld(t testing.TB) *World {
 // AtEnd is Cleanup for what the world needs to delete its sessions.
 func (w *World) AtEnd(cleanUp func()) { w.atEnd = append(w.atEnd, cleanUp) }
 
+// KillEditors kills every server of the world.
+func (w *World) KillEditors() {
+	for _, editor := range w.editors {
+		editor.Kill()
+	}
+}
+
 func (w *World) close() {
 	for _, cleanUp := range w.atEnd {
 		defer cleanUp()
 	}
-	for _, editor := range w.editors {
-		editor.Kill()
-	}
+	w.KillEditors()
 	if _, err := os.Stat(filepath.Join(w.State, "berth.db")); err != nil {
 		return
 	}

@@ -64,7 +64,7 @@ func (r *Runtime) Resources(ctx context.Context) (all []runtime.Resource, err er
 			bytes = layers[0].Size
 		}
 		for _, name := range found.RepoTags {
-			repository, tag, _ := strings.Cut(name, ":")
+			repository, tag, _ := strings.Cut(shortName(name), ":")
 			switch box, named := strings.CutPrefix(repository, boxName("")); {
 			case named && tag == originTag:
 				add(kindImage, name, bytes, box, "")

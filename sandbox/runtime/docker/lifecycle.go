@@ -92,6 +92,7 @@ func (r *Runtime) readyGate(ctx context.Context, plan blueprint) error {
 
 func (r *Runtime) create(ctx context.Context, name string, plan blueprint, describe func(blueprint) (*container.Config, *container.HostConfig)) error {
 	config, host := describe(plan)
+	r.labelVolumes(context.WithoutCancel(ctx), host.Mounts)
 	// The engine would finish a cancelled create, perhaps after the clean-up.
 	if _, err := r.api.ContainerCreate(context.WithoutCancel(ctx), config, host, nil, nil, name); err != nil {
 		return fmt.Errorf("cannot create the container %s: %w", name, err)
