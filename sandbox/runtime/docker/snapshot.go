@@ -80,6 +80,7 @@ func (r *Runtime) commit(ctx context.Context, snapshot runtime.Snapshot, labels 
 	// The engine would finish a cancelled commit, perhaps after the clean-up.
 	image, err := r.api.ContainerCommit(context.WithoutCancel(ctx), boxName(snapshot.Box), container.CommitOptions{
 		Reference: snapshotImage(snapshot), Pause: true, Config: &container.Config{Labels: labels},
+		Changes: []string{"LABEL " + labelSnapshot + "=" + snapshot.Key}, // Podman ignores Config.
 	})
 	if err != nil {
 		return 0, fmt.Errorf("cannot save the container: %w", err)
