@@ -46,6 +46,15 @@ func (t Traits) CheckPath(path string) error {
 			return errors.New("nothing is ever written into .git, however it is spelled")
 		case strings.HasPrefix(strings.ToLower(name), stagePrefix):
 			return errors.New("its name is reserved for Berth's temporary files")
+		}
+	}
+	return t.CheckName(path)
+}
+
+// CheckName says why such a filesystem cannot hold a relative path at all, or returns nil.
+func (t Traits) CheckName(path string) error {
+	for name := range strings.SplitSeq(path, "/") {
+		switch {
 		case (t.FoldsUnicode || t.Windows) && !utf8.ValidString(name):
 			return errors.New("this filesystem needs names in UTF-8")
 		case t.Windows && reservedByWindows(name):
@@ -99,6 +108,25 @@ func (t Traits) fold(path string) string {
 		path = cases.Fold().String(withoutInvisible(path))
 	}
 	return t.composed(path)
+}
+
+// Spellings tells which paths a filesystem would take for an earlier one. The zero value knows none.
+type Spellings struct{ first map[string]string }
+
+// Clash notes a path. If it, or a directory above it, is another spelling of a known one, it returns both.
+func (s *Spellings) Clash(t Traits, path string) (own, known string) {
+	if s.first == nil {
+		s.first = map[string]string{}
+	}
+	for prefix := range prefixes(path) {
+		folded := t.fold(prefix)
+		if first, ok := s.first[folded]; !ok {
+			s.first[folded] = prefix
+		} else if first != prefix {
+			return prefix, first
+		}
+	}
+	return "", ""
 }
 
 // prefixes yields each directory above path, from the top, and then path itself.

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/berth/sandbox/boxpath"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/store"
@@ -96,7 +96,7 @@ func (a *Attachment) greet(ctx context.Context) error {
 		return err
 	case identity.Box != a.config.Session.Box:
 		return errors.New("the box that answered belongs to another session")
-	case !path.IsAbs(identity.WorkspaceRoot) || len(identity.WorkspaceRoot) > 1000:
+	case !boxpath.IsAbs(identity.WorkspaceRoot) || len(identity.WorkspaceRoot) > 1000:
 		return errors.New("the box reported no valid workspace")
 	}
 	a.WorkspaceRoot = identity.WorkspaceRoot

@@ -3,12 +3,12 @@ package browse
 
 import (
 	"context"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"example.com/berth/sandbox/boxpath"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -46,8 +46,8 @@ func Locate(ctx context.Context, guest *link.Conn, repositories []schema.Reposit
 	for _, name := range []string{strings.TrimSpace(text), parts[1]} {
 		candidates = append(candidates, name)
 		for _, repository := range repositories {
-			if !path.IsAbs(name) {
-				candidates = append(candidates, path.Join(repository.Path, name))
+			if !boxpath.IsAbs(name) {
+				candidates = append(candidates, boxpath.Join(repository.Path, name))
 			}
 		}
 	}
@@ -55,7 +55,7 @@ func Locate(ctx context.Context, guest *link.Conn, repositories []schema.Reposit
 	if schema.IsKind(err, schema.KindNotFound) {
 		return location, missing
 	}
-	if path.Base(location.Path) == path.Base(parts[1]) {
+	if strings.HasSuffix(parts[1], boxpath.Base(location.Path)) {
 		location.Line, _ = strconv.Atoi(parts[2])
 	}
 	return location, err

@@ -19,6 +19,7 @@ import (
 	"unicode"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/sandbox/boxpath"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/schema"
@@ -37,7 +38,7 @@ var viewable = map[string]string{
 
 // Save serves schema.FileSave. A file without a destination goes to viewDir.
 func Save(ctx context.Context, guest *link.Conn, params schema.SaveFileParams, viewDir string) (saved schema.SavedFile, err error) {
-	name := path.Base(params.Path)
+	name := boxpath.Base(params.Path)
 	if params.Destination != "" {
 		if saved.Path, err = destination(params, name); err != nil {
 			return saved, err

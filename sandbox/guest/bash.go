@@ -7,6 +7,9 @@ import (
 	"os"
 	"time"
 
+	"example.com/berth/sandbox/guest/console"
+	"example.com/berth/sandbox/guest/powershell"
+	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/termtext"
 	"example.com/berth/schema"
 )
@@ -14,34 +17,38 @@ import (
 const (
 	// maxArgument is below Linux's limit on one argument. A longer prompt goes through a file.
 	maxArgument = 100 << 10
-	// maxPipe is the most that a pipe can hold.
-	maxPipe = 1 << 20
 )
 
 // runBash is a turn of the shell agent. Jobs that the prompt leaves in the background go on, unheard.
 func (s *supervisor) runBash(ctx context.Context, script string) schema.TurnOutcome {
-	args := []string{"-c", "--", script}
-	if len(script) > maxArgument {
+	program, args := "bash", []string{"-c", "--", script}
+	inPowerShell := powershell.Program() != ""
+	if inPowerShell {
+		program, script = powershell.Program(), powershell.WithExitStatus(script)
+	}
+	if inPowerShell || len(script) > maxArgument {
 		path, err := s.writeScript(script)
 		defer os.Remove(path)
 		if err != nil {
 			return failed(schema.CauseAgentError, "The prompt could not be written to a file: %v.", err)
 		}
-		args = []string{path}
+		if args = []string{path}; inPowerShell {
+			args = powershell.RunFile(path)
+		}
 	}
-	output, input, err := os.Pipe()
+	output, input, err := console.OutputPipe()
 	if err != nil {
-		return failed(schema.CauseAgentError, "bash could not start: %v.", err)
+		return failed(schema.CauseAgentError, "%s could not start: %v.", program, err)
 	}
-	cmd := s.workspace.Command(ctx, s.workspace.Root, "bash", args...)
+	cmd := s.workspace.Command(ctx, s.workspace.Root, program, args...)
 	cmd.Stdout, cmd.Stderr = input, input
 	// So that the command can open /dev/stdout and /dev/stderr.
 	_ = input.Chown(s.workspace.UID, s.workspace.GID)
-	err = cmd.Start()
+	err = workspace.Start(cmd)
 	_ = input.Close()
 	if err != nil {
 		_ = output.Close()
-		return failed(schema.CauseAgentError, "bash could not start: %v.", err)
+		return failed(schema.CauseAgentError, "%s could not start: %v.", program, err)
 	}
 	sacrificeFirst(cmd.Process.Pid)
 	exited := make(chan error, 1)

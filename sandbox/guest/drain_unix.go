@@ -8,6 +8,9 @@ import (
 	"syscall"
 )
 
+// maxPipe is the most that a pipe can hold.
+const maxPipe = 1 << 20
+
 // drain copies what is in a pipe now, without waiting for more.
 func drain(to io.Writer, pipe *os.File) {
 	raw, err := pipe.SyscallConn()

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,6 +24,9 @@ const agentUser = "agent"
 var nobodyInParticular = schema.GitAuthor{Name: "Berth agent", Email: "agent@berth.invalid"}
 
 func openWorkspace(root string) (*workspace.Workspace, error) {
+	if runtime.GOOS != "linux" {
+		return openOwnWorkspace(root)
+	}
 	account, err := user.Lookup(agentUser)
 	if err != nil {
 		return nil, fmt.Errorf("the image needs a user named %q, as Berth's own has: %w", agentUser, err)
@@ -36,8 +40,10 @@ func openWorkspace(root string) (*workspace.Workspace, error) {
 
 func baseEnv() []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BERTH_") })
-	env = append(env, "USER="+agentUser, "LOGNAME="+agentUser, "SHELL=/bin/bash", "GIT_TERMINAL_PROMPT=0")
-	return append(env, proxyEnv()...)
+	if runtime.GOOS == "linux" {
+		env = append(env, "USER="+agentUser, "LOGNAME="+agentUser)
+	}
+	return slices.Concat(env, systemEnv(), proxyEnv(), []string{"GIT_TERMINAL_PROMPT=0"})
 }
 
 // setUp gives the agent's user its environment and its files.

@@ -159,6 +159,7 @@ func (g *guest) routes() *link.Mux {
 
 func (g *guest) configure(_ context.Context, config link.GuestConfig) (link.None, error) {
 	g.journal.Trim(config.Stored)
+	config.Agent = config.Agent.ForThisSystem()
 	if err := errors.Join(g.userMCP.Offer(config.Access.Piped), g.agent.configure(config)); err != nil {
 		return link.None{}, fmt.Errorf("cannot set up the box: %w", err)
 	}

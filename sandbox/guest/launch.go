@@ -121,6 +121,9 @@ func (s *supervisor) restart(ctx context.Context, wanted launched) (err error) {
 	for _, text := range launch.Notices {
 		s.noticeOnce(text)
 	}
+	if len(launch.Volatile) > 0 && !home.HasTmpfs {
+		s.noticeOnce("This system has no tmpfs, so the login that the agent saves is on the box's disk, and in its snapshots.")
+	}
 	conversation := s.memory.read().Conversation
 	s.launched, s.chosen = wanted, nil
 	s.agent, err = acp.Start(ctx, acp.Config{

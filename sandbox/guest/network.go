@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -13,14 +14,15 @@ import (
 )
 
 // The files that fit the box to its gate. They are written anew at each start, and hold no secret.
-const (
-	caBundle    = "/etc/berth-ca-bundle.pem"
-	extraCAs    = "/etc/berth-extra-ca.pem"
-	aptConfig   = "/etc/apt/apt.conf.d/90berth"
-	gitRewrites = "/etc/berth-gitconfig"
-	gitConfig   = "/etc/gitconfig"
-	nodePreload = "/etc/berth-node.cjs"
+var (
+	caBundle    = settingsDir() + "/berth-ca-bundle.pem"
+	extraCAs    = settingsDir() + "/berth-extra-ca.pem"
+	aptConfig   = settingsDir() + "/apt/apt.conf.d/90berth"
+	gitRewrites = settingsDir() + "/berth-gitconfig"
+	nodePreload = settingsDir() + "/berth-node.cjs"
 )
+
+const gitConfig = "/etc/gitconfig"
 
 // Node's own fetch and http use the proxy only with NODE_USE_ENV_PROXY, about which Node 22 warns at every start.
 // This hides that one warning. The flag for doing so would keep an older Node from starting.
@@ -28,9 +30,6 @@ const quietNode = `const listeners = process.listeners("warning");
 process.removeAllListeners("warning");
 process.on("warning", (warning) => warning.code === "UNDICI-EHPA" || listeners.forEach((listener) => listener(warning)));
 `
-
-// systemCAs are where Debian, Fedora and SUSE keep theirs.
-var systemCAs = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}
 
 func proxyEnv() []string {
 	const local = "localhost,.localhost,127.0.0.1,0.0.0.0,::1,berth"
@@ -44,12 +43,7 @@ func proxyEnv() []string {
 // setUpNetwork has the box trust the host's extra authorities and the gate's, and sends git to the connectors' routes.
 // It returns the variables for that.
 func setUpNetwork(config link.GuestConfig) (env []string, err error) {
-	var system []byte
-	for _, path := range systemCAs {
-		if system, err = os.ReadFile(path); err == nil {
-			break
-		}
-	}
+	system := systemAuthorities()
 	extra := config.ExtraCAs + config.Access.Authority
 	if err := errors.Join(replaceFile(caBundle, string(system)+"\n"+extra), replaceFile(extraCAs, extra), replaceFile(nodePreload, quietNode)); err != nil {
 		return nil, err
@@ -68,7 +62,7 @@ func rewriteGitURLs(rewrites map[string]string) error {
 	for _, prefix := range slices.Sorted(maps.Keys(rewrites)) {
 		fmt.Fprintf(&text, "[url \"%s\"]\n\tinsteadOf = \"%s\"\n", quote(rewrites[prefix]), quote(prefix))
 	}
-	if err := replaceFile(gitRewrites, text.String()); err != nil || len(rewrites) == 0 {
+	if err := replaceFile(gitRewrites, text.String()); err != nil || len(rewrites) == 0 || runtime.GOOS != "linux" {
 		return err
 	}
 	system, err := os.ReadFile(gitConfig)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"example.com/berth/sandbox/guest/kernel"
+	"example.com/berth/sandbox/guest/powershell"
 	"example.com/berth/sandbox/guest/shell"
 	"example.com/berth/sandbox/guest/tools"
 	"example.com/berth/sandbox/link"
@@ -29,7 +30,8 @@ func (g *guest) serveTools(ctx context.Context) error {
 func (g *guest) newShells() *shell.Manager {
 	return shell.NewManager(shell.Config{
 		Workspace: g.workspace, StateFile: filepath.Join(g.StateDir, "shells.json"), Started: sacrificeFirst,
-		Tell: func(note string) { _ = g.memory.addNote(note) },
+		PowerShell: powershell.Program(),
+		Tell:       func(note string) { _ = g.memory.addNote(note) },
 	})
 }
 

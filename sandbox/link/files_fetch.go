@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"runtime"
 	"slices"
 
 	"example.com/berth/diffpull"
@@ -84,6 +85,11 @@ func HandleFetch(mux *Mux, open func(repository string) (*scan.Folder, error)) {
 	})
 }
 
+// isKind lets a file on Windows pass as executable, since there the scan takes that from the base.
+func isKind(file scan.File, kind diffpull.Kind) bool {
+	return file.Kind == kind || runtime.GOOS == "windows" && file.Kind == diffpull.File && kind == diffpull.Executable
+}
+
 func writeContent(out encoder, folder *scan.Folder, path string, want diffpull.Entry) error {
 	file, err := folder.Stat(path)
 	var content io.ReadCloser
@@ -92,7 +98,7 @@ func writeContent(out encoder, folder *scan.Folder, path string, want diffpull.E
 			defer content.Close()
 		}
 	}
-	if err != nil || file.Size != want.Size || file.Kind != want.Kind {
+	if err != nil || file.Size != want.Size || !isKind(file, want.Kind) {
 		out.number(tagChanged)
 		return nil // A file that cannot be read any more is no longer what was scanned.
 	}

@@ -32,7 +32,7 @@ func Listen(ctx context.Context, path string) (net.Listener, error) {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	listener, err := net.Listen("unix", path)
+	listener, err := listenAt(path)
 	if err == nil {
 		context.AfterFunc(ctx, func() { _ = listener.Close() })
 	}
@@ -58,7 +58,7 @@ func AcceptAll(listener net.Listener, handle func(net.Conn)) {
 func DialSocket(path string) (net.Conn, error) {
 	deadline := time.Now().Add(startPatience)
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		conn, err := net.Dial("unix", path)
+		conn, err := dialAt(path)
 		if err == nil {
 			return conn, nil
 		}

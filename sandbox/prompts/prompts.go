@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"example.com/berth/sandbox/boxpath"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/repos/source"
 	"example.com/berth/schema"
@@ -46,13 +47,13 @@ type Places struct {
 // name is a file's path from the workspace root. For any other file it is only the last element,
 // since the agent has no business knowing the user's directories.
 func (p Places) name(typed string) string {
-	if rest, ok := strings.CutPrefix(typed, p.WorkspaceRoot+"/"); ok && p.WorkspaceRoot != "" && !p.isCopied(typed) {
+	if rest, ok := boxpath.Under(p.WorkspaceRoot, typed); ok && p.WorkspaceRoot != "" && !p.isCopied(typed) {
 		return rest
 	}
 	if repository, rest := p.inFolder(typed); repository != "" {
 		return path.Join(repository, filepath.ToSlash(rest))
 	}
-	return filepath.Base(typed)
+	return filepath.Base(boxpath.Base(typed))
 }
 
 func (p Places) isCopied(typed string) bool {

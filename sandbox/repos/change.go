@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 
+	"example.com/berth/sandbox/boxpath"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/progress"
 	"example.com/berth/sandbox/repos/source"
@@ -114,7 +114,7 @@ func (s *Service) announce(ctx context.Context, b box, r store.Repository) error
 	if _, err := s.refresh(ctx, b.ID, b.conn, []store.Repository{r}); err != nil {
 		return err
 	}
-	return s.publish(ctx, b, fmt.Sprintf("The repository %s was added at %s.", r.Name, path.Join(b.WorkspaceRoot, r.Name)))
+	return s.publish(ctx, b, fmt.Sprintf("The repository %s was added at %s.", r.Name, boxpath.Join(b.WorkspaceRoot, r.Name)))
 }
 
 func (s *Service) publish(ctx context.Context, b box, news string) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -15,6 +14,7 @@ import (
 
 	"example.com/berth/diffpull/objects"
 	"example.com/berth/diffpull/scan"
+	"example.com/berth/sandbox/boxpath"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/repos/source"
 	"example.com/berth/sandbox/store"
@@ -94,7 +94,7 @@ func (s *Service) List(ctx context.Context, session store.Session) ([]schema.Rep
 	described := make([]schema.Repository, len(rows))
 	for i, r := range rows {
 		described[i] = schema.Repository{
-			Name: r.Name, Path: path.Join(session.WorkspaceRoot, r.Name), State: r.State,
+			Name: r.Name, Path: boxpath.Join(session.WorkspaceRoot, r.Name), State: r.State,
 			Folder: r.Folder, URL: r.URL, Ref: r.Ref, Progress: r.Progress, Error: r.Problem, LeftOut: r.LeftOut,
 			Branch: r.Work.Branch, Uncommitted: r.Work.Uncommitted, Unpushed: r.Work.Unpushed, Unpulled: r.Work.Unpulled,
 		}

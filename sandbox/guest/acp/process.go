@@ -53,7 +53,7 @@ func startProcess(config Config) (*process, error) {
 	defer childOut.Close()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = childOut, &p.stderr, 100*time.Millisecond
 	if p.stdin, err = cmd.StdinPipe(); err == nil {
-		err = cmd.Start()
+		err = workspace.Start(cmd)
 	}
 	if err != nil {
 		_ = stdout.Close()

@@ -107,6 +107,7 @@ func (k *Keeper) listDirectory(ctx context.Context, l *listing, top string) erro
 
 func (k *Keeper) listGitDir(l *listing, name string) {
 	_ = filepath.WalkDir(k.path(name), func(full string, _ fs.DirEntry, err error) error {
+		full = filepath.ToSlash(full)
 		// A lock that came back would stop git for good.
 		transient := strings.HasSuffix(full, ".lock") || strings.HasPrefix(path.Base(full), "tmp_") && strings.Contains(full, "/objects/")
 		if err == nil && !transient {

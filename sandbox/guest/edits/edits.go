@@ -50,7 +50,7 @@ func (s *service) withFolder(repository string, work func(diffpull.Side) error) 
 	if err != nil {
 		return err
 	}
-	return work(&diffpull.Folder{Path: dir})
+	return work(&diffpull.Folder{Path: dir, Traits: s.workspace.Traits})
 }
 
 func (s *service) git(ctx context.Context, dir string, args ...string) *exec.Cmd {

@@ -25,6 +25,9 @@ func (s *Service) Scan(ctx context.Context, repository string, base diffpull.Tre
 			return link.BoxScan{}, err
 		}
 	}
+	if traits := s.workspace.Traits; !missing && traits != (diffpull.Traits{}) {
+		now = allowFor(traits, dir, base, now)
+	}
 	changed := diffpull.Tree{}
 	for path, entry := range diffpull.Differences(base, now.Tree) {
 		if entry.Exists() || !now.LeftOut.Covers(path) {

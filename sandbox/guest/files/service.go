@@ -56,7 +56,7 @@ func New(w *workspace.Workspace, cacheDir string) *Service {
 func (s *Service) Register(mux *link.Mux) {
 	link.HandleScan(mux, s)
 	link.HandleFetch(mux, s.openFolder)
-	link.HandleUpload(mux, s.startUnpacking)
+	link.HandleUpload(mux, s.startUpload)
 	link.Clone.Handle(mux, s.clone)
 	link.ReadGitState.Handle(mux, s.gitState)
 	link.RemoveRepository.Handle(mux, s.remove)

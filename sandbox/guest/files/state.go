@@ -50,7 +50,10 @@ func (s *Service) addGitState(ctx context.Context, state *link.GitState, top, in
 		return err
 	}
 	for _, name := range changes {
-		state.Uncommitted = append(state.Uncommitted, path.Join(inner, name))
+		// Git misses a file that Windows cannot hold, but nobody has deleted it.
+		if traits := s.workspace.Traits; !traits.Windows || traits.CheckName(strings.TrimSuffix(name, "/")) == nil {
+			state.Uncommitted = append(state.Uncommitted, path.Join(inner, name))
+		}
 	}
 	unpushed, err := git.Line(ctx, dir, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--branches", "--not", "--remotes", "--")
 	if err != nil {

@@ -122,7 +122,7 @@ func unlink(folder string, roots ...string) {
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
 		target, _ := os.Readlink(path)
-		if slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(target, root+"/") }) {
+		if slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(target, root+string(filepath.Separator)) }) {
 			_ = os.Remove(path)
 		}
 	}

@@ -10,18 +10,25 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 )
 
-const (
-	// carriedDir holds the copy of the user's own files, under the home.
-	carriedDir = ".berth/own"
-	// volatileDir is on a tmpfs, so no snapshot holds it.
-	volatileDir = "/dev/shm/berth-login"
-)
+// carriedDir holds the copy of the user's own files, under the home.
+const carriedDir = ".berth/own"
+
+// HasTmpfs says whether a launch's volatile folders are kept out of snapshots.
+const HasTmpfs = runtime.GOOS == "linux"
+
+func volatileDir() string {
+	if HasTmpfs {
+		return "/dev/shm/berth-login"
+	}
+	return filepath.Join(os.TempDir(), "berth-login")
+}
 
 // Furnish writes all that a launch asks for.
 func Furnish(w *workspace.Workspace, launch link.Launch) (err error) {
@@ -81,12 +88,12 @@ func makeLink(w *workspace.Workspace, target, path string) error {
 
 // makeVolatile starts the folder empty, so that no login from before a reconnect wins over the new one.
 func makeVolatile(w *workspace.Workspace, folder string) error {
-	target, path := filepath.Join(volatileDir, strings.ReplaceAll(folder, "/", "-")), filepath.Join(w.Home, folder)
+	target, path := filepath.Join(volatileDir(), strings.ReplaceAll(folder, "/", "-")), filepath.Join(w.Home, folder)
 	return errors.Join(os.RemoveAll(target), makeDir(w, target), os.RemoveAll(path), makeLink(w, target, path))
 }
 
 // ForgetVolatile removes whatever the agent has saved of its credential.
-func ForgetVolatile() error { return os.RemoveAll(volatileDir) }
+func ForgetVolatile() error { return os.RemoveAll(volatileDir()) }
 
 // Carry serves link.CarryFiles.
 func Carry(w *workspace.Workspace, files map[string]link.CarriedFile) error {

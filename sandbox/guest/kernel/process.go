@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -46,6 +47,9 @@ type process struct {
 }
 
 func startProcess(ctx context.Context, w *workspace.Workspace, started func(pid int)) (*process, error) {
+	if runtime.GOOS == "windows" { // The kernel is reached over ZeroMQ's unix sockets, and interrupted with a signal.
+		return nil, schema.Errorf(schema.KindFailed, "the python tool does not work on Windows").WithHint("Run python in a lasting shell.")
+	}
 	dir, err := os.MkdirTemp("", "berth-kernel-")
 	if err != nil {
 		return nil, err

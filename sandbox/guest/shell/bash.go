@@ -22,17 +22,21 @@ const bashPatience = 30 * time.Second
 
 // bash is the process behind a shell. script.go says how it is driven.
 type bash struct {
-	cmd             *exec.Cmd
+	process
 	script, reports *os.File
-	// exited is closed when the process has.
-	exited chan struct{}
 
 	mu sync.Mutex
 	// awaited holds what to do, once, about the report with each token.
 	awaited map[string]func(status int)
 }
 
-func startBash(w *workspace.Workspace, dir string, streams streams) (*bash, error) {
+// descriptors are streams that can be given to bash beside its standard ones, which those of Windows cannot.
+type descriptors interface {
+	// connect gives bash the input as descriptor 3 and the output as 4.
+	connect(bash *exec.Cmd)
+}
+
+func startBash(w *workspace.Workspace, dir string, streams descriptors) (*bash, error) {
 	scriptIn, script, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -45,18 +49,13 @@ func startBash(w *workspace.Workspace, dir string, streams streams) (*bash, erro
 	defer reportsOut.Close()
 	cmd := w.Command(context.Background(), dir, "bash", bashArgs...)
 	cmd.Stdin = scriptIn
-	// A pager would wait for a key that the agent does not know to press.
-	cmd.Env = append(cmd.Env, "PAGER=cat", "GIT_PAGER=cat")
+	cmd.Env = append(cmd.Env, noPager...)
 	streams.connect(cmd)
 	cmd.ExtraFiles = append(cmd.ExtraFiles, reportsOut)
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(err, script.Close(), reports.Close())
 	}
-	b := &bash{cmd: cmd, script: script, reports: reports, exited: make(chan struct{}), awaited: map[string]func(int){}}
-	go func() {
-		_ = cmd.Wait()
-		close(b.exited)
-	}()
+	b := &bash{process: watch(cmd), script: script, reports: reports, awaited: map[string]func(int){}}
 	go b.readReports()
 	token := rand.Text()
 	if err := b.tell(prologue(token), token); err != nil {
@@ -131,8 +130,6 @@ func (b *bash) askAgain(endToken string) {
 	_ = b.script.SetWriteDeadline(time.Now().Add(time.Second))
 	_, _ = b.script.WriteString(afterInterrupt(endToken))
 }
-
-func (b *bash) killTree() { workspace.Kill(b.cmd) }
 
 // close ends all that the shell started.
 func (b *bash) close() {

@@ -27,6 +27,8 @@ const (
 // Config is what a Manager is made of.
 type Config struct {
 	Workspace *workspace.Workspace
+	// PowerShell is the program that shells run. Without one they run bash.
+	PowerShell string
 	// StateFile lets the next guest know which shells were lost.
 	StateFile string
 	// Started is told of each new process.
@@ -102,7 +104,7 @@ func (m *Manager) Start(mode schema.ShellMode, dir, command string) (*Shell, err
 	if command == "" {
 		m.listChanged()
 	} else if _, err := s.Run(command); err != nil {
-		s.bash.killTree()
+		s.interpreter.killTree()
 		return nil, err
 	}
 	return s, nil
@@ -131,11 +133,11 @@ func (m *Manager) launch(mode schema.ShellMode, dir string) (s *Shell, err error
 	if s.streams, err = openStreams(m.config.Workspace, mode); err != nil {
 		return nil, err
 	}
-	if s.bash, err = startBash(m.config.Workspace, dir, s.streams); err != nil {
+	if s.interpreter, err = m.startInterpreter(dir, s.streams); err != nil {
 		s.streams.close()
 		return nil, err
 	}
-	m.config.Started(s.bash.cmd.Process.Pid)
+	m.config.Started(s.interpreter.command().Process.Pid)
 	if mode == schema.ShellTerminal {
 		s.screen = &screen{shell: s}
 	}

@@ -44,7 +44,7 @@ func (m *Manager) Measure() []schema.Shell {
 	var commands []*exec.Cmd
 	for _, s := range shells {
 		if s.snapshot().State.Active() {
-			commands = append(commands, s.bash.cmd)
+			commands = append(commands, s.interpreter.command())
 		}
 	}
 	if len(commands) == 0 {
@@ -56,8 +56,8 @@ func (m *Manager) Measure() []schema.Shell {
 	list := describe(shells)
 	for i, s := range shells {
 		if list[i].State.Active() {
-			cpu := after[s.bash.cmd].CPU - before[s.bash.cmd].CPU
-			list[i].CPUPercent, list[i].MemoryBytes = int(max(0, 100*cpu/window)), after[s.bash.cmd].Memory
+			cpu := after[s.interpreter.command()].CPU - before[s.interpreter.command()].CPU
+			list[i].CPUPercent, list[i].MemoryBytes = int(max(0, 100*cpu/window)), after[s.interpreter.command()].Memory
 		}
 	}
 	return list

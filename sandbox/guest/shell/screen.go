@@ -82,7 +82,7 @@ func (c *screen) passAnswers(emulator *vt.Emulator) {
 		if err != nil {
 			return
 		}
-		if n > 0 && c.answering.Load() && feed(c.shell.streams.output(), string(answer[:n])) != nil {
+		if n > 0 && c.answering.Load() && feed(c.shell.streams.(*typist).Keyboard(), string(answer[:n])) != nil {
 			c.answering.Store(false)
 		}
 	}
@@ -110,7 +110,7 @@ type Screen struct {
 
 // Screen renders what a terminal shows now.
 func (s *Shell) Screen() (shown Screen, err error) {
-	if s.bash == nil {
+	if s.interpreter == nil {
 		return shown, s.snapshot().refusal(schema.ShellRunning)
 	}
 	if s.screen == nil {

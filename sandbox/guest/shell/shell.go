@@ -23,10 +23,10 @@ const (
 // Shell is one lasting shell.
 type Shell struct {
 	// These are nil for a shell of an earlier guest.
-	bash    *bash
-	streams streams
-	pump    *console.Pump
-	screen  *screen
+	interpreter interpreter
+	streams     streams
+	pump        *console.Pump
+	screen      *screen
 	// listChanged is called without the lock.
 	listChanged func()
 	// released is closed when the shell has ended and holds nothing but its output.
@@ -93,12 +93,12 @@ func (s *Shell) finish(state schema.ShellState, status int) {
 	}
 }
 
-// outlive cleans up after bash, however that ends.
+// outlive cleans up after the interpreter, however that ends.
 func (s *Shell) outlive() {
 	defer close(s.released)
-	<-s.bash.exited
-	s.bash.close()
-	s.finish(schema.ShellExited, console.ExitStatus(s.bash.cmd))
+	<-s.interpreter.ended()
+	s.interpreter.close()
+	s.finish(schema.ShellExited, console.ExitStatus(s.interpreter.command()))
 	s.listChanged()
 	s.typing.Lock()
 	defer s.typing.Unlock()
@@ -163,7 +163,7 @@ func (s *Shell) Run(command string) (offset int64, err error) {
 	s.watchers.wake()
 	s.mu.Unlock()
 
-	err = s.bash.run(command, lastStatus, token, func(status int) { s.finish(schema.ShellIdle, status) })
+	err = s.interpreter.run(command, lastStatus, token, func(status int) { s.finish(schema.ShellIdle, status) })
 	s.mu.Lock()
 	s.began = time.Now()
 	s.watchers.wake()
@@ -220,7 +220,7 @@ func (s *Shell) Interrupt(ctx context.Context) error {
 		}
 		return ctx.Err()
 	}
-	if err := s.streams.interrupt(s.bash.cmd); err != nil {
+	if err := s.streams.interrupt(s.interpreter.command()); err != nil {
 		return err
 	}
 	patient, cancel := context.WithTimeout(ctx, interruptPatience)
@@ -228,7 +228,7 @@ func (s *Shell) Interrupt(ctx context.Context) error {
 	if !await(patient, []*Shell{s}, over) {
 		s.typing.Lock()
 		defer s.typing.Unlock()
-		s.bash.askAgain(token)
+		s.interpreter.askAgain(token)
 	}
 	return nil
 }
@@ -238,7 +238,7 @@ func (s *Shell) Stop(ctx context.Context) error {
 	if !s.snapshot().State.Active() {
 		return nil
 	}
-	s.bash.killTree()
+	s.interpreter.killTree()
 	await(ctx, []*Shell{s}, func() bool { return !s.snapshot().State.Active() })
 	return ctx.Err()
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/berth/sandbox/guest/console"
+	"example.com/berth/sandbox/guest/powershell"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -43,18 +44,23 @@ func start(w *workspace.Workspace, params link.Terminal, terminal *console.Termi
 		return nil, err
 	}
 	if len(params.Command) == 0 {
-		params.Command = []string{"bash"}
+		params.Command = usersShell()
 	}
 	cmd := w.Command(context.Background(), dir, params.Command[0], params.Command[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = terminal.Inner, terminal.Inner, terminal.Inner
 	cmd.Env = append(cmd.Env, console.TermVariable, "GIT_TERMINAL_PROMPT=1")
-	console.Control(cmd, 0)
-	if err = cmd.Start(); errors.Is(err, exec.ErrNotFound) {
+	if err = terminal.Start(cmd); errors.Is(err, exec.ErrNotFound) {
 		return nil, schema.Errorf(schema.KindNotFound, "the box has no program %.200q", params.Command[0])
 	} else if err != nil {
 		return nil, fmt.Errorf("the terminal could not start: %w", err)
 	}
 	return cmd, nil
+}
+
+func usersShell() []string {
+	if program := powershell.Program(); program != "" {
+		return []string{program, "-NoLogo"}
+	}
+	return []string{"bash"}
 }
 
 // carry leaves alone what the user has detached from the terminal, as ssh does.
@@ -94,7 +100,7 @@ func passInput(stream *link.Stream, terminal *console.Terminal) {
 		if input.Size != nil {
 			_ = terminal.Resize(*input.Size)
 		}
-		if _, err := console.Feed(terminal.Outer, input.Text, patience); err != nil {
+		if _, err := console.Feed(terminal.Keyboard(), input.Text, patience); err != nil {
 			patience = time.Millisecond
 		} else if input.Text != "" {
 			patience = readPatience

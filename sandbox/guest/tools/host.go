@@ -3,10 +3,12 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 	"time"
 
@@ -66,10 +68,26 @@ func NewHost(w *workspace.Workspace) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(os.RemoveAll(link.ToolsDir), os.MkdirAll(link.ToolsDir, 0o755), os.Symlink(self, link.ToolsProgram)); err != nil {
+	if err := placeProgram(self); err != nil {
 		return nil, err
 	}
 	return &Host{workspace: w, schemas: mcp.NewSchemaCache(), turn: context.Background()}, nil
+}
+
+func placeProgram(self string) error {
+	dir, program := link.LocalToolsDir(), link.LocalToolsProgram()
+	if runtime.GOOS != "windows" {
+		return errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o755), os.Symlink(self, program))
+	}
+	// A copy: a symbolic link needs a privilege, and a hard link to a running program cannot be removed.
+	content, err := os.ReadFile(self)
+	if err != nil {
+		return err
+	}
+	if old, _ := os.ReadFile(program); bytes.Equal(old, content) {
+		return nil
+	}
+	return errors.Join(os.MkdirAll(dir, 0o755), os.WriteFile(program, content, 0o755))
 }
 
 // Serve offers the server that link.BuiltInServer(name) starts, until ctx ends. Nothing is built before an agent connects.

@@ -28,7 +28,7 @@ type startInput struct {
 
 type runInput struct {
 	shellID
-	Command string `json:"command" jsonschema:"bash; it may have several lines"`
+	Command string `json:"command" jsonschema:"it may have several lines"`
 }
 
 type runResult struct {
@@ -81,7 +81,7 @@ type shellList struct {
 func Shells(manager *shell.Manager) Set {
 	t := shellTools{manager}
 	return func(server *mcp.Server) {
-		Add(server, "shell_start", "Start a lasting bash shell, for a dev server, a REPL, a program that asks questions or a long job. "+
+		Add(server, "shell_start", "Start a lasting "+manager.Language()+" shell, for a dev server, a REPL, a program that asks questions or a long job. "+
 			"It keeps its directory, variables and processes across calls and turns. Returns at once; use wait, then shell_read.", t.start)
 		Add(server, "shell_run", "Run a command in an idle shell. Returns at once; use wait, then shell_read from the offset.", t.run)
 		Add(server, "shell_write", "Give input to the running command: an answer to a prompt, a line for a REPL, or keys. A newline presses Enter.", t.write)

@@ -10,11 +10,13 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/mask"
 )
@@ -49,8 +51,11 @@ func (s *Servers) runProgram(ctx context.Context, address string, agent net.Conn
 	}
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
-	// The shell looks for the program on the server's own PATH.
-	cmd := s.Workspace.Command(ctx, s.Workspace.Root, "/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, program.Command...)...)
+	words := program.Command
+	if runtime.GOOS != "windows" { // The shell looks for the program on the server's own PATH.
+		words = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh"}, words...)
+	}
+	cmd := s.Workspace.Command(ctx, s.Workspace.Root, words[0], words[1:]...)
 	for name, value := range program.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
@@ -58,7 +63,7 @@ func (s *Servers) runProgram(ctx context.Context, address string, agent net.Conn
 	cmd.Stdout, cmd.Stderr = answers, complaints
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
-		err = cmd.Start()
+		err = workspace.Start(cmd)
 	}
 	if err != nil {
 		return fmt.Errorf("failed to start: %w", err)

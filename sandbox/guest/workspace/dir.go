@@ -13,7 +13,7 @@ import (
 // Dir resolves a directory to start a program in: absolute, under ~, or relative to Root.
 // It is checked here because a start in a missing one is reported as a missing program.
 func (w *Workspace) Dir(dir string) (string, error) {
-	if dir == "~" || strings.HasPrefix(dir, "~/") {
+	if dir == "~" || strings.HasPrefix(filepath.ToSlash(dir), "~/") {
 		dir = filepath.Join(w.Home, dir[1:])
 	} else if !filepath.IsAbs(dir) {
 		dir = filepath.Join(w.Root, dir)

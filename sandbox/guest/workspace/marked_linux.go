@@ -34,12 +34,3 @@ func marked(commands ...*exec.Cmd) map[int]*exec.Cmd {
 	}()
 	return <-found
 }
-
-func markOf(environment []string) (mark string) {
-	for _, entry := range environment {
-		if strings.HasPrefix(entry, markVariable) {
-			mark = entry
-		}
-	}
-	return mark
-}

@@ -3,19 +3,26 @@
 package workspace
 
 import (
-	"bytes"
-	"os"
 	"os/exec"
-	"strconv"
+	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 func (w *Workspace) runAsAgent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if !w.isGuestsUser() {
 		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.UID), Gid: uint32(w.GID)}
+	}
+}
+
+// Start starts a Command whose descendants Kill and Measure must find.
+func Start(cmd *exec.Cmd) error { return cmd.Start() }
+
+// Kill ends a started Command and all that it started, daemons included. The command itself may have exited.
+func Kill(cmd *exec.Cmd) {
+	KillTree(cmd.Process.Pid)
+	for id := range marked(cmd) {
+		KillTree(id)
 	}
 }
 
@@ -41,50 +48,11 @@ func KillTree(leader int) {
 
 type process struct{ id, parent, session, ticks, pages int }
 
-// processIDs leaves out what no Command can have started: the kernel's threads, and sessions from outside the box.
-func processIDs() (ids []int) {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer proc.Close()
-	names, _ := proc.Readdirnames(-1)
-	for _, name := range names {
-		if id, err := strconv.Atoi(name); err == nil {
-			if session, err := unix.Getsid(id); err == nil && session != 0 {
-				ids = append(ids, id)
-			}
+func markOf(environment []string) (mark string) {
+	for _, entry := range environment {
+		if strings.HasPrefix(entry, markVariable) {
+			mark = entry
 		}
 	}
-	return ids
-}
-
-// readStat takes three system calls where os.ReadFile takes ten, which counts when each shell's end reads every process.
-func readStat(id int, buffer []byte) []byte {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(id)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = unix.Close(fd) }()
-	n, _ := unix.Read(fd, buffer)
-	return buffer[:max(n, 0)]
-}
-
-func processes() []process {
-	var all []process
-	buffer := make([]byte, 2048)
-	for _, id := range processIDs() {
-		stat := readStat(id, buffer)
-		// The name, which is the second field, may hold anything.
-		fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-		if len(fields) < 22 {
-			continue
-		}
-		field := func(numberInManual int) int {
-			value, _ := strconv.Atoi(string(fields[numberInManual-3]))
-			return value
-		}
-		all = append(all, process{id: id, parent: field(4), session: field(6), ticks: field(14) + field(15) + field(16) + field(17), pages: field(24)})
-	}
-	return all
+	return mark
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"example.com/berth/diffpull"
 )
 
 // Workspace runs programs and makes files as the agent. The guest itself is root.
@@ -17,6 +19,8 @@ type Workspace struct {
 	Root     string
 	Home     string
 	UID, GID int
+	// Traits are those of the filesystem that Root is on.
+	Traits diffpull.Traits
 
 	mu  sync.Mutex
 	env []string
@@ -48,14 +52,6 @@ func (w *Workspace) Command(ctx context.Context, dir, program string, args ...st
 
 // markVariable gives each command, and all that it starts, a value of its own.
 const markVariable = "BERTH_PROCESS_TREE="
-
-// Kill ends a started Command and all that it started, daemons included. The command itself may have exited.
-func Kill(cmd *exec.Cmd) {
-	KillTree(cmd.Process.Pid)
-	for id := range marked(cmd) {
-		KillTree(id)
-	}
-}
 
 // Usage is the CPU time that some processes and their ended children have used, and the bytes that they hold in memory.
 type Usage struct {

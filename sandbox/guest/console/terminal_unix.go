@@ -1,18 +1,17 @@
-// Package console is what connects the guest to a program's standard streams: a pseudo-terminal or pipes.
+//go:build unix
+
 package console
 
 import (
 	"errors"
 	"os"
+	"os/exec"
 
 	"github.com/creack/pty"
 
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 )
-
-// TermVariable names the kind of terminal that programs are told they have.
-const TermVariable = "TERM=xterm-256color"
 
 // Terminal is a pseudo-terminal. The guest keeps both sides open, so it stays usable between programs.
 type Terminal struct {
@@ -37,6 +36,16 @@ func NewTerminal(w *workspace.Workspace, size link.TerminalSize) (*Terminal, err
 	}
 	return t, nil
 }
+
+// Start starts a workspace's command with the terminal as its standard streams.
+func (t *Terminal) Start(cmd *exec.Cmd) error {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.Inner, t.Inner, t.Inner
+	Control(cmd, 0)
+	return cmd.Start()
+}
+
+// Keyboard takes what is typed.
+func (t *Terminal) Keyboard() *os.File { return t.Outer }
 
 // Resize tells the programs of a new size.
 func (t *Terminal) Resize(size link.TerminalSize) error {

@@ -1,3 +1,5 @@
+//go:build unix
+
 package workspace
 
 import (
@@ -16,7 +18,7 @@ func Measure(commands []*exec.Cmd) map[*exec.Cmd]Usage {
 	for _, cmd := range commands {
 		owners[cmd.Process.Pid] = cmd
 	}
-	all := processes()
+	all := processesWithUsage()
 	for grew := true; grew; {
 		grew = false
 		for _, p := range all {

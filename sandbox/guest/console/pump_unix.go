@@ -1,15 +1,12 @@
+//go:build unix
+
 package console
 
 import (
-	"errors"
 	"os"
 	"sync"
 	"syscall"
-	"time"
 )
-
-// mostPending is the most that a pipe or a terminal can hold.
-const mostPending = 1 << 20
 
 // Pump passes a program's output on as it comes. It does not rely on the end of the file,
 // which a process in the background can put off for ever.
@@ -54,17 +51,6 @@ func (p *Pump) Drain() {
 			n, _ = p.pass(fd)
 		}
 	})
-}
-
-// Feed writes for as long as a program keeps reading, and gives up when it has taken nothing for a while.
-func Feed(input *os.File, text string, patience time.Duration) (sent int, err error) {
-	for {
-		_ = input.SetWriteDeadline(time.Now().Add(patience))
-		n, err := input.WriteString(text[sent:])
-		if sent += n; n == 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
-			return sent, err
-		}
-	}
 }
 
 // Discard drops what a file that does not block holds now.

@@ -1,0 +1,81 @@
+package shell
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+
+	"example.com/berth/sandbox/guest/console"
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/schema"
+)
+
+const ctrlZ = "\x1a"
+
+// typist is the streams of terminal mode.
+type typist struct{ *console.Terminal }
+
+func (t *typist) start(cmd *exec.Cmd) error {
+	cmd.Env = append(cmd.Env, console.TermVariable)
+	return t.Start(cmd)
+}
+
+func (t *typist) output() *os.File          { return t.Outer }
+func (t *typist) write(text string) error   { return feed(t.Keyboard(), enter.Replace(text)) }
+func (t *typist) endInput() error           { return feed(t.Keyboard(), ctrlZ+"\r") }
+func (t *typist) interrupt(*exec.Cmd) error { return feed(t.Keyboard(), ctrlC) }
+func (t *typist) close()                    { t.Close() }
+
+// resetInput has nothing to do: only a program on the console can empty it, and PowerShell's script does.
+func (*typist) resetInput() error { return nil }
+
+// pipes is the streams of pipe mode. Its terminal shows nothing, and is there for Ctrl-C.
+type pipes struct {
+	typist
+	stdin, stdout *os.File
+	// input is nil after the end of input, which a pipe of Windows cannot take back.
+	input, outlet *os.File
+}
+
+func openPipes(w *workspace.Workspace) (*pipes, error) {
+	terminal, err := console.NewTerminal(w, screenSize)
+	if err != nil {
+		return nil, err
+	}
+	console.StartPump(terminal.Outer, func([]byte) {})
+	p := &pipes{typist: typist{terminal}}
+	var inputErr error
+	p.input, p.stdin, inputErr = console.InputPipe()
+	p.outlet, p.stdout, err = console.OutputPipe()
+	if err = errors.Join(inputErr, err); err != nil {
+		p.close()
+	}
+	return p, err
+}
+
+func (p *pipes) start(cmd *exec.Cmd) error {
+	cmd.Env = append(cmd.Env, "TERM=dumb")
+	return p.StartRedirected(cmd, p.stdin, p.stdout)
+}
+
+func (p *pipes) output() *os.File { return p.outlet }
+
+func (p *pipes) write(text string) error {
+	if p.input == nil {
+		return schema.Errorf(schema.KindBadState, "this shell's input has been closed").WithHint("Start a new shell for a command that needs input.")
+	}
+	return feed(p.input, text)
+}
+
+func (p *pipes) endInput() error {
+	_ = p.input.Close()
+	p.input = nil
+	return nil
+}
+
+func (p *pipes) close() {
+	p.Close()
+	for _, file := range []*os.File{p.stdin, p.stdout, p.input, p.outlet} {
+		_ = file.Close()
+	}
+}
