@@ -270,7 +270,7 @@ func (m *Manager) placement(session store.Session) (runtime.Runtime, runtime.Spe
 	}
 	environment, err := m.RuntimeOf(session)
 	return environment, runtime.Spec{
-		Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package,
+		Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package, Toolchains: session.Config.Toolchains,
 		DirectNetwork: session.Config.Network.Policy == schema.NetworkDirect, Docker: session.Config.Docker,
 	}, err
 }

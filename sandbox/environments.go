@@ -9,6 +9,7 @@ import (
 
 	"example.com/berth/sandbox/forms"
 	"example.com/berth/sandbox/runtime"
+	"example.com/berth/sandbox/runtime/bubblewrap"
 	"example.com/berth/sandbox/runtime/docker"
 	"example.com/berth/sandbox/settings"
 	"example.com/berth/sandbox/store"
@@ -19,6 +20,7 @@ import (
 func newRuntimes(home settings.Home) []runtime.Runtime {
 	return []runtime.Runtime{
 		docker.New(Owner(home)),
+		bubblewrap.New(home),
 	}
 }
 

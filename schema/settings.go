@@ -20,6 +20,8 @@ type Settings struct {
 	AutoQA       bool                `json:"autoQa,omitempty"`
 	Snapshots    SnapshotSettings    `json:"snapshots,omitzero"`
 	SessionTools SessionToolSettings `json:"sessionTools,omitzero"`
+	// Directories of the host that a bubblewrap box sees read-only and has on its PATH. Each starts with `/` or `~/`.
+	Toolchains []string `json:"toolchains,omitempty"`
 	// Other ACP agents, by id.
 	Agents map[string]CustomAgent `json:"agents,omitempty"`
 

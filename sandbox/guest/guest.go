@@ -37,6 +37,16 @@ type Places struct {
 	StateDir      string
 	ControlSocket string
 	GateSocket    string
+	// Control, if set, is served in place of ControlSocket.
+	Control net.Listener
+}
+
+func (p Places) listen(ctx context.Context) (net.Listener, error) {
+	if p.Control == nil {
+		return link.Listen(ctx, p.ControlSocket)
+	}
+	context.AfterFunc(ctx, func() { _ = p.Control.Close() })
+	return p.Control, nil
 }
 
 type guest struct {
@@ -73,7 +83,7 @@ func Run(ctx context.Context, places Places) error {
 	if err := g.serveTools(ctx); err != nil {
 		return err
 	}
-	control, err := link.Listen(ctx, places.ControlSocket)
+	control, err := places.listen(ctx)
 	if err != nil {
 		return err
 	}

@@ -65,6 +65,8 @@ type Spec struct {
 	Tool      Package
 	// DirectNetwork gives the box a network of its own, besides the gate. A runtime that cannot must refuse.
 	DirectNetwork bool
+	// Toolchains are directories of the host, for a box that has no image.
+	Toolchains []string
 	// Docker is as Engines.Resolve left it.
 	Docker schema.DockerSettings
 }

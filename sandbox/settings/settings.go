@@ -110,7 +110,7 @@ func validate(settings schema.Settings) error {
 			return fmt.Errorf(`"agents.%s.command" must name a program`, id)
 		}
 	}
-	return cmp.Or(checkAgents(settings), validateDocker(settings.Docker), validateAccess(settings), validateHistory(settings), CheckAuthor(settings.GitAuthor))
+	return cmp.Or(checkAgents(settings), validateDocker(settings.Docker), validateAccess(settings), validateHistory(settings), validateToolchains(settings.Toolchains), CheckAuthor(settings.GitAuthor))
 }
 
 // CheckAuthor refuses an author that git would refuse or alter. nil is none.

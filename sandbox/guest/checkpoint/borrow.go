@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -86,6 +87,9 @@ var catFile = []string{"--no-replace-objects", "-c", "protocol.allow=never", "ca
 // stays missing, and a rewind that needs it is refused.
 func (k *Keeper) reclaimFromStore(ctx context.Context, hashes map[diffpull.Hash]bool, batch diffpull.Batch) error {
 	dir := filepath.Join(filepath.Dir(k.Dir), "lent")
+	if k.Workspace.UID == os.Getuid() { // The agent could follow a git of its own user into the state directory.
+		dir = filepath.Join(os.TempDir(), "berth-lent-"+rand.Text())
+	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir+"/refs", 0o700), os.MkdirAll(dir+"/objects", 0o700),
 		os.WriteFile(dir+"/HEAD", []byte("ref: refs/heads/main\n"), 0o600)); err != nil {

@@ -15,6 +15,7 @@ import (
 	"example.com/berth/sandbox/gate"
 	"example.com/berth/sandbox/guest"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/runtime/bubblewrap/inside"
 	"example.com/berth/sandbox/settings"
 	"example.com/berth/server"
 	"example.com/berth/server/cli"
@@ -32,6 +33,8 @@ func main() {
 		inBox(link.GuestCommand, 5, func(args []string) error {
 			return guest.Run(ctx, guest.Places{Box: args[0], WorkspaceRoot: args[1], StateDir: args[2], ControlSocket: args[3], GateSocket: args[4]})
 		}),
+		inBox(inside.GuestCommand, 3, func(args []string) error { return inside.Guest(ctx, args) }),
+		&cobra.Command{Use: inside.InitCommand, Hidden: true, DisableFlagParsing: true, RunE: func(_ *cobra.Command, args []string) error { return inside.Init(args) }},
 		inBox(link.GateCommand, 2, func(args []string) error { return gate.Run(ctx, args[0], args[1]) }),
 		inBox(link.AttachCommand, 1, func(args []string) error { return link.Attach(args[0], os.Stdin, os.Stdout) })))
 }
