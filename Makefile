@@ -60,7 +60,7 @@ run: export RUN_PROMPT := $(value PROMPT)
 run: export RUN_DIR := $(value DIR)
 run: export RUN_PULL := $(value PULL)
 run: build
-	@$(SETUP) && sandbox/sandboxtest/run.sh bin/berth
+	@sandbox/sandboxtest/run.sh bin/berth
 
 # No test may reach the user's own keychain.
 $(TEST_TARGETS): export BERTH_KEYCHAIN := off
@@ -76,7 +76,7 @@ setup-engine: build
 	@$(SETUP)
 
 test-tools:
-	@sandbox/sandboxtest/test-tools.sh sshd:openssh-server
+	@sandbox/sandboxtest/test-tools.sh sshd:openssh-server bwrap:bubblewrap
 
 # Docker inside a box, and Podman. They need root, and minutes for their images.
 test-engines: build

@@ -6,6 +6,23 @@ berth=$1
 agent=${RUN_AGENT:-}
 prompt=${RUN_PROMPT:-}
 flags=(--dir "${RUN_DIR:-.}")
+here=$(dirname "$0")
+private_host=unix:///var/lib/berth-engine/docker.sock
+
+engine_answers() { docker version >/dev/null 2>&1; }
+
+if [ "$(uname -s)" != Linux ] || engine_answers || { [ -z "${DOCKER_HOST:-}" ] && DOCKER_HOST=$private_host engine_answers; }; then
+  exports=$("$here/setup.sh" "$berth")
+  eval "$exports"
+else
+  echo "No Docker engine answers, so asking for the bubblewrap environment (--environment bubblewrap)." >&2
+  # Elsewhere berth itself says how to install it.
+  if ! command -v bwrap >/dev/null && [ "$(id -u)" = 0 ] && grep -qsx 'ID=debian' /etc/os-release; then
+    echo "Installing Debian's bubblewrap." >&2
+    "$here/apt-install.sh" bubblewrap
+  fi
+  flags+=(--environment bubblewrap)
+fi
 
 if [ -z "$agent" ]; then
   agent=$("$berth" call agent/list | sed -n 's/.*"default":"\([^"]*\)".*/\1/p')
@@ -35,6 +52,6 @@ fi
 case ${RUN_PULL:-} in "" | 0 | no | false) ;; *) flags+=(--pull) ;; esac
 
 # The private engine's bridge leads nowhere, and a real agent must reach its provider.
-if [ "${DOCKER_HOST:-}" = unix:///var/lib/berth-engine/docker.sock ]; then export BERTH_GATE_NETWORK=host; fi
+if [ "${DOCKER_HOST:-}" = "$private_host" ]; then export BERTH_GATE_NETWORK=host; fi
 
 exec "$berth" run --agent "$agent" "${flags[@]}" -- "$prompt"

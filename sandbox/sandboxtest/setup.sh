@@ -9,6 +9,9 @@ dir=/var/lib/berth-engine
 private_host=unix://$dir/docker.sock
 stand_in=berth-stand-in:1
 official_base=node:22-bookworm-slim
+# The toolchain with which the tests run agents in bubblewrap. Root's tests use it as another user.
+node=${XDG_CACHE_HOME:-$HOME/.cache}/berth/node-22
+if [ "$(id -u)" = 0 ]; then node=/var/cache/berth/node-22; fi
 
 say() { printf 'berth set-up: %s\n' "$*"; }
 fail() { say "$@"; exit 1; }
@@ -99,8 +102,12 @@ if [ $# -gt 1 ]; then
     apt_install dbus-daemon gnome-keyring libsecret-tools
   fi
   printf '%s\n' "${@:2}" | BERTH_HOME=$state xargs -P 4 -n 1 "$berth" prepare --agent >/dev/null 4>&-
+  if [ ! -x "$node/bin/npm" ] && [ -z "${BERTH_TEST_NODE:-}" ] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$node" -c conda-forge nodejs=22
+  fi
 fi
+if [ -x "$node/bin/npm" ]; then : "${BERTH_TEST_NODE:=$node}"; fi
 
-for name in DOCKER_HOST BERTH_IMAGE BERTH_BASE_IMAGE BERTH_GO_IMAGE BERTH_BUILD_NETWORK; do
+for name in DOCKER_HOST BERTH_IMAGE BERTH_BASE_IMAGE BERTH_GO_IMAGE BERTH_BUILD_NETWORK BERTH_TEST_NODE; do
   if [ -n "${!name:-}" ]; then printf 'export %s=%q\n' "$name" "${!name}" >&3; fi
 done

@@ -88,7 +88,7 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 			`tail -n +3 /proc/net/dev | grep -c ' lo:'; grep -c ` + abstract + ` /proc/net/unix`:                                     "1\n0\n",
 			`unshare --user true 2>&1 | grep -c 'not permitted'`:                                                                     "1\n",
 			// The guest, which is the shell's parent, and the first process.
-			`for p in 1 $PPID; do grep -ac box- /proc/$p/cmdline; readlink /proc/$p/fd/4 /proc/$p/root; head -c1 /proc/$p/environ; done`: "1\n1\n",
+			`for p in 1 $PPID; do grep -ac box- /proc/$p/cmdline; readlink /proc/$p/fd/4 /proc/$p/root; head -c1 /proc/$p/environ; done`:                         "1\n1\n",
 			`grep -al 'gat[e].sock.shared' /proc/[0-9]*/cmdline; find / -path /usr -prune -o -path /proc -prune -o \( -name journal -o -name box.sock \) -print`: "",
 		} {
 			if got := s.Sh("exec 2>/dev/null; " + script + "; true"); got != want {
@@ -97,8 +97,8 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 		}
 
 		t.Log("the guest's handle on its state leads nowhere else")
-		Call(e, schema.FileRead, schema.ReadFileParams{SessionID: s.ID, Path: "/proc/self/fd/4/journal"})
-		Refused(e, schema.FileRead, schema.ReadFileParams{SessionID: s.ID, Path: linkTo(s, "/proc/self/fd/4/../box.pid")}, schema.KindNotFound)
+		Call(e, schema.FileRead, schema.FileParams{SessionID: s.ID, Path: "/proc/self/fd/4/journal"})
+		Refused(e, schema.FileRead, schema.FileParams{SessionID: s.ID, Path: linkTo(s, "/proc/self/fd/4/../box.pid")}, schema.KindNotFound)
 
 		t.Log("links and locked directories mislead neither a fork, a resume nor a delete")
 		s.Sh(fmt.Sprintf(`for d in /workspace ~ /tmp /etc; do mkdir -p $d/ro/in; ln -s %[1]q $d/ro/in/link; ln -s %[1]q $d/link; chmod -R a-w $d/ro; done
@@ -134,9 +134,8 @@ func TestABubblewrapBoxIsRewoundRepairedUpgradedAndSweptUp(t *testing.T) {
 	}
 
 	t.Log("a rewind brings back a repository that was removed")
-	turn := s.Start("rm -rf app/.git app/a.txt")
-	s.Finish(turn)
-	REWIND
+	s.Sh("rm -rf app/.git app/a.txt")
+	s.rewindTo("")
 	equal(t, s.Sh("cat app/a.txt; git -C app log --format=%s"), "one\ncommit\n")
 
 	t.Log("a gate that died is started again")
@@ -158,13 +157,14 @@ func TestABubblewrapBoxIsRewoundRepairedUpgradedAndSweptUp(t *testing.T) {
 	s.delete()
 
 	t.Log("a create that is killed leaves nothing, and prune finds what no session has")
+	addAgent(s.Editor, "stalling", "sleep", "1000")
 	Notify(s.Editor, schema.SessionCreate, schema.CreateParams{Environment: bubblewrap, Agent: "stalling"})
 	w.Eventually("the box has started", func() bool { return len(w.inBubblewrap()) >= 3 })
 	s.Kill()
-	e = w.Editor()
+	w.Editor()
 	w.Eventually("the box is gone", func() bool { return len(w.inBubblewrap()) == 0 })
 	w.Write(filepath.Join(w.State, bubblewrap), map[string]string{"boxes/0123/workspace/a": "", "snapshots/0123-45/home/a": ""})
-	contains(t, w.succeed(w.Berth("", "prune", "--yes")), "0123-45")
+	contains(t, w.succeed(w.Berth("", "prune")), "0123-45")
 	equal(t, w.inBubblewrap(), nil)
 }
 
@@ -178,7 +178,7 @@ func TestBubblewrapSaysWhatItCannotDo(t *testing.T) {
 		"/etc": "overlaps /etc", "/proc/sys": "overlaps /proc", "~/none": "does not exist", "~/.gitconfig": "not a directory",
 	} {
 		setToolchains(e, dir)
-		contains(t, Refused(e, schema.SessionCreate, create, schema.KindInvalidParams).Error(), why)
+		contains(t, Refused(e, schema.SessionCreate, create, schema.KindInvalidParams), why)
 	}
 	Refused(e, schema.SettingsUpdate, schema.SettingsPatch{Settings: schema.Object{"toolchains": []string{"node"}}}, schema.KindInvalidParams)
 
@@ -188,10 +188,10 @@ func TestBubblewrapSaysWhatItCannotDo(t *testing.T) {
 		w.must(os.Chmod(old+"/node", 0o755))
 		setToolchains(e, old)
 		refusal := Refused(e, schema.SessionCreate, schema.CreateParams{Environment: bubblewrap, Agent: "claude"}, schema.KindEnvironmentUnavailable)
-		contains(t, refusal.Error(), "needs Node 22", why)
+		contains(t, refusal, "needs Node 22", why)
 	}
 
-	contains(t, Refused(w.Editor("PATH="+w.Home), schema.SessionCreate, create, schema.KindEnvironmentUnavailable).Error(), "Berth needs bubblewrap")
+	contains(t, Refused(w.Editor("PATH="+w.Home), schema.SessionCreate, create, schema.KindEnvironmentUnavailable), "Berth needs bubblewrap")
 	t.Log("nothing falls back to it")
 	Refused(w.Editor("DOCKER_HOST=unix://"+w.Root+"/none"), schema.SessionCreate, schema.CreateParams{Agent: "shell"}, schema.KindEnvironmentUnavailable)
 	equal(t, w.inBubblewrap(), nil)

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -38,6 +39,8 @@ type World struct {
 
 	// Bulky runs editors' servers without the race detector, for a test that stores very much.
 	Bulky bool
+	// User, if set, is the id under which a test that is root runs every program. The world's files become that user's.
+	User int
 
 	mu      sync.Mutex
 	editors []*Editor
@@ -181,6 +184,11 @@ func (w *World) Exec(ctx context.Context, command Command) *exec.Cmd {
 	w.T.Helper()
 	if command.Program == "" {
 		command.Program = quickBinary(w.T)
+	}
+	if w.User != 0 {
+		id := strconv.Itoa(w.User)
+		_ = exec.Command("chown", "-Rh", "--from=0", id+":"+id, w.Root).Run() // A running server's files come and go.
+		command.Program, command.Args = "setpriv", append([]string{"--reuid", id, "--regid", id, "--clear-groups", command.Program}, command.Args...)
 	}
 	cmd := exec.CommandContext(ctx, command.Program, command.Args...)
 	cmd.Dir, cmd.Env = command.Dir, slices.Concat(w.Env, command.Env)

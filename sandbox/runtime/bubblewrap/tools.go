@@ -28,7 +28,9 @@ cd /installed && NODE_EXTRA_CA_CERTS=/tmp/ca.pem CURL_CA_BUNDLE=/tmp/ca.pem exec
 func dirName(tool runtime.Package) string { return path.Base(tool.Name) + "@" + tool.Version }
 
 // ToolDir implements runtime.Runtime.
-func (*Runtime) ToolDir(tool runtime.Package) string { return path.Join(toolsDir, "agents", dirName(tool)) }
+func (*Runtime) ToolDir(tool runtime.Package) string {
+	return path.Join(toolsDir, "agents", dirName(tool))
+}
 
 func (r *Runtime) agentDir(tool runtime.Package) string { return r.path("agents", dirName(tool)) }
 
