@@ -59,7 +59,7 @@ func (s sink) SessionChanged(ctx context.Context, id string) error {
 		s.sandbox.Follow(view.Session)
 	}
 	session := describeSession(view)
-	if err := s.client.Notify(schema.SessionDidChange.Name, schema.DidChangeParams{Session: session}); err != nil {
+	if err := s.client.Notify(schema.SessionDidChange.Name, s.forEditor(schema.DidChangeParams{Session: session})); err != nil {
 		return err
 	}
 	if !s.showsQuestions {

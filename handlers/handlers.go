@@ -8,6 +8,7 @@ import (
 
 	"example.com/berth/sandbox"
 	"example.com/berth/sandbox/events"
+	"example.com/berth/sandbox/wsl"
 	"example.com/berth/schema"
 )
 
@@ -49,6 +50,8 @@ type Handlers struct {
 	client  Client
 	version string
 	methods map[string]*Handler
+	// wsl is nil outside WSL.
+	wsl *wsl.Paths
 
 	// These are set by initialize, before any other method runs.
 	sandbox         *sandbox.Manager
@@ -56,6 +59,7 @@ type Handlers struct {
 	workspaceFolder string
 	onDemand        bool
 	showsQuestions  bool
+	windowsPaths    bool
 
 	asker      asker
 	lifetime   context.Context
@@ -65,7 +69,7 @@ type Handlers struct {
 
 // New opens nothing until the client sends initialize.
 func New(client Client, version string) *Handlers {
-	h := &Handlers{client: client, version: version, methods: map[string]*Handler{}}
+	h := &Handlers{client: client, version: version, methods: map[string]*Handler{}, wsl: wsl.Detect()}
 	h.lifetime, h.end = context.WithCancel(context.Background())
 	h.registerLifecycle()
 	h.registerSessions()
@@ -94,10 +98,24 @@ func handle[P, R any](h *Handlers, method schema.Method[P, R], serve func(contex
 		if err := schema.Decode(encoded, &params); err != nil {
 			return nil, err
 		}
-		return serve(ctx, params)
+		if h.wsl != nil {
+			if err := h.wsl.In(&params); err != nil {
+				return nil, err
+			}
+		}
+		result, err := serve(ctx, params)
+		return h.forEditor(result), err
 	}}
 	h.methods[method.Name] = handler
 	return handler
+}
+
+// forEditor gives a message the paths that the editor can open.
+func (h *Handlers) forEditor(message any) any {
+	if !h.windowsPaths {
+		return message
+	}
+	return h.wsl.Out(message)
 }
 
 // Lookup returns the handler of a method, or nil.

@@ -39,6 +39,7 @@ func (h *Handlers) initialize(ctx context.Context, params schema.InitializeParam
 	manager.Peers.Show = func(message string) { h.show(schema.MessageInfo, message) }
 	h.sandbox, h.feed, h.onDemand = manager, feed, params.Capabilities["onDemand"] == true
 	h.showsQuestions = h.onDemand || params.Capabilities["questions"] == true
+	h.windowsPaths = h.wsl != nil && params.Capabilities["windowsPaths"] == true
 	if len(params.WorkspaceFolders) > 0 {
 		h.workspaceFolder = params.WorkspaceFolders[0].URI
 	}

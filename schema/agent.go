@@ -102,7 +102,7 @@ type ConnectParams struct {
 	Token string `json:"token,omitempty"`
 	// The login file of the agent's own CLI: an absolute path, or one that starts with `~/`.
 	// Berth keeps only the path. It rereads the file, and never writes to it or refreshes its tokens.
-	LoginFile string `json:"loginFile,omitempty"`
+	LoginFile string `json:"loginFile,omitempty" host:"path"`
 	// The name of a variable in the server's environment. Its value is read now, and stored like a key or token.
 	Variable string `json:"variable,omitempty"`
 	// Whose key it is, for an agent that works with several providers. Absent means the first.

@@ -22,7 +22,7 @@ type SaveFileParams struct {
 	Path string `json:"path"`
 	// The absolute path that the user chose: a file, or a directory that exists. Without it, only an image or a video is
 	// taken, and it goes to a private file that is safe to give to the system's viewer and is kept for a day.
-	Destination string `json:"destination,omitempty"`
+	Destination string `json:"destination,omitempty" host:"path"`
 	// Without it, an existing file is refused as `needsConfirmation`.
 	Overwrite bool `json:"overwrite,omitempty"`
 }
@@ -30,6 +30,6 @@ type SaveFileParams struct {
 // SavedFile is a file on the user's machine.
 type SavedFile struct {
 	// Absolute.
-	Path string `json:"path"`
+	Path string `json:"path" host:"path"`
 	Size int64  `json:"size"`
 }

@@ -13,7 +13,7 @@ var (
 // DefaultsParams says what the new session will hold.
 type DefaultsParams struct {
 	// Its first folder, whose own git configuration may name the author.
-	Folder string `json:"folder,omitempty"`
+	Folder string `json:"folder,omitempty" host:"mention"`
 }
 
 // Defaults prefill a new session.

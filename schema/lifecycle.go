@@ -31,7 +31,8 @@ type InitializeParams struct {
 	WorkspaceFolders []WorkspaceFolder `json:"workspaceFolders,omitempty"`
 	// Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that
 	// requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server
-	// does not put them through `window/showMessageRequest`.
+	// does not put them through `window/showMessageRequest`. With `windowsPaths: true`, a server in WSL
+	// names the user's files as Windows does.
 	Capabilities Object `json:"capabilities,omitempty"`
 }
 
@@ -44,7 +45,7 @@ type ProgramInfo struct {
 // WorkspaceFolder is a folder that the editor has open.
 type WorkspaceFolder struct {
 	// A `file://` URI.
-	URI  string `json:"uri"`
+	URI  string `json:"uri" host:"mention"`
 	Name string `json:"name,omitempty"`
 }
 

@@ -30,7 +30,7 @@ const (
 // Buffer is a file's unsaved text in the editor.
 type Buffer struct {
 	// An absolute path or a `file://` URI. Buffers outside the session's folders are passed over.
-	Path string `json:"path"`
+	Path string `json:"path" host:"mention"`
 	// Exactly what saving would write, with its line endings and byte order mark.
 	Text string `json:"text"`
 }
@@ -250,7 +250,7 @@ type PullBranchParams struct {
 	// The new branch. Absent means `berth/` and the session's id, with `-2`, `-3` on a clash.
 	Branch string `json:"branch,omitempty"`
 	// The absolute path or `file://` URI of the repository on the host. Absent means the copied folder; a clone needs one.
-	Folder string `json:"folder,omitempty"`
+	Folder string `json:"folder,omitempty" host:"path"`
 	// Adds the uncommitted work as one more commit. The box stays as it is.
 	Uncommitted bool `json:"uncommitted,omitempty"`
 	// The message of that commit.
@@ -259,7 +259,7 @@ type PullBranchParams struct {
 
 // PulledBranch is a branch that was made on the host.
 type PulledBranch struct {
-	Folder string `json:"folder"`
+	Folder string `json:"folder" host:"path"`
 	Branch string `json:"branch"`
 	Commit string `json:"commit"`
 	// How many of its commits the folder's HEAD lacks.

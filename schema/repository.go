@@ -40,7 +40,7 @@ type Repositories struct {
 // RepositorySource says where a repository comes from. Give either a folder or a URL.
 type RepositorySource struct {
 	// A folder to copy: a path, which may start with `~` or be relative to the first workspace folder, or a `file://` URI.
-	Folder string `json:"folder,omitempty"`
+	Folder string `json:"folder,omitempty" host:"path"`
 	// Anything that `git clone` accepts. Credentials in it go to the gate and are never shown or put in the box.
 	URL string `json:"url,omitempty"`
 	// The branch or tag to clone. Only with `url`.
@@ -70,7 +70,7 @@ type Repository struct {
 	Path  string          `json:"path"`
 	State RepositoryState `json:"state"`
 	// The folder that was copied, and that pulls write to.
-	Folder string `json:"folder,omitempty"`
+	Folder string `json:"folder,omitempty" host:"path"`
 	// What was cloned, without credentials.
 	URL string `json:"url,omitempty"`
 	Ref string `json:"ref,omitempty"`

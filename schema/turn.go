@@ -37,7 +37,7 @@ const (
 type Attachment struct {
 	Kind AttachmentKind `json:"kind"`
 	// The file on the user's machine or in the box. The agent is told its place in the box, or else only its name.
-	Path string `json:"path,omitempty"`
+	Path string `json:"path,omitempty" host:"mention"`
 	// The selected text, the file as the editor has it, or the diagnostics, one on each line.
 	Text string `json:"text,omitempty"`
 	// The selection's lines, from 1.

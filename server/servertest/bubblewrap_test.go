@@ -73,9 +73,9 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 		listener, err := net.Listen("unix", "@"+abstract)
 		w.must(err)
 		defer listener.Close()
-		e := w.Editor("AMBIENT_SECRET=made-up")
+		app, e := w.Repo("app", nil), w.Editor("AMBIENT_SECRET=made-up")
 		setToolchains(e, " ~/my tools/ ")
-		s := bubblewrapShell(e)
+		s := bubblewrapShell(e, app)
 
 		for script, want := range map[string]string{
 			`whoami; hostname; echo ~; greet; ls -A ` + w.Home + ` /opt /var /home | xargs`: "agent\nberth\n/home/agent\ngreetings\n" +
@@ -91,7 +91,7 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 			`for p in 1 $PPID; do grep -ac box- /proc/$p/cmdline; readlink /proc/$p/fd/4 /proc/$p/root; head -c1 /proc/$p/environ; done`:                         "1\n1\n",
 			`grep -al 'gat[e].sock.shared' /proc/[0-9]*/cmdline; find / -path /usr -prune -o -path /proc -prune -o \( -name journal -o -name box.sock \) -print`: "",
 		} {
-			if got := s.Sh("exec 2>/dev/null; " + script + "; true"); got != want {
+			if got := s.Sh("set +e; exec 2>/dev/null; " + script + "; true"); got != want {
 				t.Errorf("%s\ngave %q, want %q", script, got, want)
 			}
 		}
@@ -108,7 +108,7 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 		s.Sh("chmod 0 /tmp/ro /tmp ~/ro")
 		Call(e, schema.SessionStop, s.Params())
 		Call(e, schema.SessionResume, s.Params())
-		equal(t, s.Sh("whoami; ls /tmp | grep -c link; grep -l 'slee[p]' /proc/[0-9]*/comm; true"), "agent\n0\n")
+		equal(t, s.Sh("whoami; ls /tmp | grep -c link || grep -l 'slee[p]' /proc/[0-9]*/comm || true"), "agent\n0\n")
 		fork.delete()
 		s.delete()
 		equal(t, w.inBubblewrap(), nil)
@@ -134,9 +134,9 @@ func TestABubblewrapBoxIsRewoundRepairedUpgradedAndSweptUp(t *testing.T) {
 	}
 
 	t.Log("a rewind brings back a repository that was removed")
-	s.Sh("rm -rf app/.git app/a.txt")
+	s.Sh("rm -rf .git a.txt")
 	s.rewindTo("")
-	equal(t, s.Sh("cat app/a.txt; git -C app log --format=%s"), "one\ncommit\n")
+	equal(t, s.Sh("cat a.txt; git log --format=%s"), "one\ncommit\n")
 
 	t.Log("a gate that died is started again")
 	e.Kill()
@@ -153,7 +153,7 @@ func TestABubblewrapBoxIsRewoundRepairedUpgradedAndSweptUp(t *testing.T) {
 	s = s.In(w.Editor())
 	w.Eventually("the session is stopped", func() bool { return s.Get().Status == schema.StatusStopped })
 	Call(s.Editor, schema.SessionResume, s.Params())
-	equal(t, s.Sh("cat app/a.txt"), "one\n")
+	equal(t, s.Sh("cat a.txt"), "one\n")
 	s.delete()
 
 	t.Log("a create that is killed leaves nothing, and prune finds what no session has")

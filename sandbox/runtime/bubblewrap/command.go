@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	goruntime "runtime"
 	"slices"
 	"strconv"
@@ -28,9 +29,20 @@ func bwrap(ctx context.Context, args, command []string, files ...*os.File) (*exe
 	defer filterIn.Close()
 	_, _ = filterIn.Write(systemCallFilter()) // It fits in the pipe, and bwrap refuses half of one.
 	last := []string{"--remount-ro", "/", "--seccomp", strconv.Itoa(3 + len(files)), "--"}
-	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(args, last, command)...)
+	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(withParents(args), last, command)...)
 	cmd.Env, cmd.ExtraFiles = toolchains{}.environment(), append(files, filter)
 	return cmd, nil
+}
+
+// withParents makes the directories above each mount point, which bwrap would keep from the user of root's boxes.
+func withParents(args []string) (all []string) {
+	for i, arg := range args {
+		if arg == "--bind" || arg == "--ro-bind" || arg == "--symlink" {
+			all = append(all, "--dir", path.Dir(args[i+2]))
+		}
+		all = append(all, arg)
+	}
+	return all
 }
 
 func closeAll(files []*os.File) {

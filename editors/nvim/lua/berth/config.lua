@@ -1,12 +1,13 @@
 ---@class berth.Config
 ---@field cmd? string The berth program. Absent means bin/berth of this checkout, else berth on the PATH.
+---@field wsl? string On Windows, the WSL distribution in which to run it. cmd is then a path there.
 ---@field chat_width? number The chat's columns, or below 1 its share of the screen.
 ---@field notify? boolean Whether a turn that ends out of sight is announced.
 
 local M = {}
 
 local defaults = { chat_width = 0.45, notify = true }
-local types = { cmd = "string", chat_width = "number", notify = "boolean" }
+local types = { cmd = "string", wsl = "string", chat_width = "number", notify = "boolean" }
 
 ---@return table<string, any>
 local function given()
@@ -14,7 +15,7 @@ local function given()
 end
 
 --- An option of the wrong type counts as absent, and `problems` names it.
----@param name "cmd"|"chat_width"|"notify"
+---@param name "cmd"|"wsl"|"chat_width"|"notify"
 ---@return any
 function M.get(name)
   local value = given()[name]

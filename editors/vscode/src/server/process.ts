@@ -21,6 +21,18 @@ export interface ServerProcess {
   stop(): void;
 }
 
+/** The WSL distribution in which to run the server, or "". In a remote window the extension is in Linux already. */
+export function wslDistribution(): string {
+  return process.platform === "win32" ? vscode.workspace.getConfiguration("berth").get("wslDistribution", "").trim() : "";
+}
+
+function commandInWsl(distribution: string): [string, string[]] {
+  const program = vscode.workspace.getConfiguration("berth").get("serverPath", "").trim().replace(/^~\//, "./") || "berth";
+  // No profile is read, since whatever it printed would break the protocol.
+  const script = 'PATH="$HOME/.local/bin:$PATH"; exec "$0" serve';
+  return ["wsl.exe", ["--distribution", distribution, "--cd", "~", "--exec", "/bin/sh", "-c", script, program]];
+}
+
 function findProgram(extensionPath: string): string {
   // The setting's scope is "machine", so no workspace can choose what runs.
   const chosen = vscode.workspace.getConfiguration("berth").get("serverPath", "").trim().replace(/^~(?=[/\\])/, homedir);
@@ -30,15 +42,16 @@ function findProgram(extensionPath: string): string {
 }
 
 export async function startProcess(extensionPath: string, log: vscode.OutputChannel): Promise<ServerProcess> {
-  const program = findProgram(extensionPath);
+  const distribution = wslDistribution();
+  const [program, args] = distribution ? commandInWsl(distribution) : [findProgram(extensionPath), ["serve"]];
   // Not in the workspace, where a relative path could name a program of the repository's.
-  const child = spawn(program, ["serve"], { cwd: homedir(), windowsHide: true });
+  const child = spawn(program, args, { cwd: homedir(), windowsHide: true });
   try {
     await once(child, "spawn");
   } catch (error) {
     throw new SetupFailure(`Berth cannot run ${program} (${explain(error)})`, { kind: "failed", hint: setupHint });
   }
-  log.appendLine(`Started ${program} serve as process ${child.pid}.`);
+  log.appendLine(`Started ${program} ${args.join(" ")} as process ${child.pid}.`);
   child.stderr.setEncoding("utf8").on("data", (text: string) => log.append(text));
   child.stdin.on("error", (error) => log.appendLine(`Writing to the server: ${error.message}`));
   const connection = createMessageConnection(child.stdout, child.stdin);

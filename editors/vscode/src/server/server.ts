@@ -6,7 +6,7 @@ import type { Method, Params, Result } from "../pages/messages";
 import * as protocol from "../protocol";
 import { plain } from "../text";
 import { Owner, setContext, tell } from "../ui";
-import { type ServerProcess, SetupFailure, setupHint, startProcess } from "./process";
+import { type ServerProcess, SetupFailure, setupHint, startProcess, wslDistribution } from "./process";
 import { RequestProgress } from "./progress";
 
 const firstDelayMs = 250;
@@ -43,7 +43,7 @@ export class Server extends Owner {
     super();
     this.own(this.on("window/showMessage", ({ type, message }) => tell(type === 1 ? "error" : type === 2 ? "warning" : "info", message)));
     this.own(vscode.workspace.onDidChangeConfiguration((change) => {
-      if (change.affectsConfiguration("berth.serverPath")) this.restart();
+      if (change.affectsConfiguration("berth.serverPath") || change.affectsConfiguration("berth.wslDistribution")) this.restart();
     }));
     this.own({ dispose: () => this.stop() });
   }
@@ -118,7 +118,7 @@ export class Server extends Owner {
     const { protocolVersion, serverInfo } = await connection.sendRequest<protocol.InitializeResult>("initialize", {
       clientInfo: { name: vscode.env.appName, version: (this.extension.packageJSON as { version: string }).version },
       workspaceFolders: localFolders().map((folder) => ({ uri: pathToFileURL(folder).href })),
-      capabilities: { questions: true },
+      capabilities: { questions: true, windowsPaths: wslDistribution() !== "" },
     } satisfies protocol.InitializeParams).catch((error: unknown) => {
       const failure = asFailure("initialize", error);
       throw failure.data.kind === "internal" ? failure : new SetupFailure(failure.message, failure.data);

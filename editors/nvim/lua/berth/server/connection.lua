@@ -46,17 +46,17 @@ local function frame_reader(deliver)
   end
 end
 
----@param program string
+---@param command string[]
 ---@param dispatch berth.Dispatch
 ---@return berth.Connection
-function Connection.spawn(program, dispatch)
+function Connection.spawn(command, dispatch)
   local self = setmetatable({ dispatch = dispatch, pending = {}, last_id = 0 }, Connection)
   local stderr = ""
   local read = frame_reader(vim.schedule_wrap(function(body)
     self:receive(vim.json.decode(body, { luanil = { object = true } }))
   end))
   self.process = vim.system(
-    { program, "serve" },
+    command,
     {
       stdin = true,
       -- It outlives the editor's terminal for long enough to hand accepted prompts to their boxes.

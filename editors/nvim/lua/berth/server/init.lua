@@ -3,6 +3,7 @@ local Connection = require("berth.server.connection")
 local config = require("berth.config")
 local signal = require("berth.signal")
 local task = require("berth.task")
+local wsl = require("berth.server.wsl")
 
 local M = {}
 
@@ -27,6 +28,9 @@ M.lost = false
 ---@return string? program
 ---@return string? problem
 function M.program()
+  if wsl.distribution() then
+    return "wsl.exe"
+  end
   local configured = config.get("cmd")
   local checkout = vim.fn.fnamemodify(vim.fn.resolve(debug.getinfo(1, "S").source:sub(2)), ":p:h:h:h:h:h:h")
   for _, name in ipairs(configured and { vim.fs.normalize(configured) } or { checkout .. "/bin/berth", "berth" }) do
@@ -97,7 +101,7 @@ function start()
   end
   local began = vim.uv.now()
   local spawned, own
-  spawned, own = pcall(Connection.spawn, program, {
+  spawned, own = pcall(Connection.spawn, wsl.command() or { program, "serve" }, {
     notified = signal.emit,
     asked = asked,
     exited = function(why)
@@ -122,7 +126,7 @@ function start()
   own:request("initialize", {
     clientInfo = { name = "berth.nvim" },
     workspaceFolders = { { uri = vim.uri_from_fname(vim.fn.getcwd()) } },
-    capabilities = { questions = true },
+    capabilities = { questions = true, windowsPaths = wsl.distribution() ~= nil },
   }, function(result, failure)
     if connection and connection ~= own then
       return
