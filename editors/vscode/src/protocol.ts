@@ -682,7 +682,7 @@ export interface InitializeParams {
   clientInfo?: ProgramInfo;
   /** Relative folders in later requests start at the first of these. */
   workspaceFolders?: WorkspaceFolder[];
-  /** Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server does not put them through `window/showMessageRequest`. */
+  /** Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server does not put them through `window/showMessageRequest`. With `windowsPaths: true`, a server in WSL names the user's files as Windows does. */
   capabilities?: Record<string, unknown>;
 }
 
@@ -1038,7 +1038,7 @@ export interface Pruned {
 
 /** PrunedItem is one thing that nothing refers to. */
 export interface PrunedItem {
-  /** `container`, `volume`, `image`, `baseline`, or `box` for all of one. Later versions may add kinds. */
+  /** `container`, `volume`, `image`, `baseline`, `snapshot`, or `box` for all of one. Later versions may add kinds. */
   kind: string;
   name: string;
   /** Absent if the size is not known. */
@@ -1519,6 +1519,8 @@ export interface Settings {
   autoQa?: boolean;
   snapshots?: SnapshotSettings;
   sessionTools?: SessionToolSettings;
+  /** Directories of the host that a bubblewrap box sees read-only and has on its PATH. Each starts with `/` or `~/`. */
+  toolchains?: string[];
   /** Other ACP agents, by id. */
   agents?: Record<string, CustomAgent>;
   network?: NetworkSettings;

@@ -480,7 +480,7 @@
 ---@class berth.InitializeParams
 ---@field clientInfo? berth.ProgramInfo
 ---@field workspaceFolders? berth.WorkspaceFolder[] # Relative folders in later requests start at the first of these.
----@field capabilities? table<string, any> # Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server does not put them through `window/showMessageRequest`.
+---@field capabilities? table<string, any> # Unknown capabilities are ignored. With `onDemand: true` the server reaches only the sessions that requests name. With that or `questions: true`, the client shows `Session.questions` itself, and the server does not put them through `window/showMessageRequest`. With `windowsPaths: true`, a server in WSL names the user's files as Windows does.
 
 --- InitializeResult introduces the server.
 ---@class berth.InitializeResult
@@ -743,7 +743,7 @@
 
 --- PrunedItem is one thing that nothing refers to.
 ---@class berth.PrunedItem
----@field kind string # `container`, `volume`, `image`, `baseline`, or `box` for all of one. Later versions may add kinds.
+---@field kind string # `container`, `volume`, `image`, `baseline`, `snapshot`, or `box` for all of one. Later versions may add kinds.
 ---@field name string
 ---@field bytes? integer # Absent if the size is not known.
 ---@field error? string # Why it could not be removed.
@@ -1076,6 +1076,7 @@
 ---@field autoQa? boolean # Follow each turn that changed files with a verification turn. It costs model time.
 ---@field snapshots? berth.SnapshotSettings
 ---@field sessionTools? berth.SessionToolSettings
+---@field toolchains? string[] # Directories of the host that a bubblewrap box sees read-only and has on its PATH. Each starts with `/` or `~/`.
 ---@field agents? table<string, berth.CustomAgent> # Other ACP agents, by id.
 ---@field network? berth.NetworkSettings
 ---@field connectors? table<string, berth.ConnectorSettings> # By name. `connector/connect` adds one with its token.
