@@ -103,7 +103,8 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 		t.Log("links and locked directories mislead neither a fork, a resume nor a delete")
 		s.Sh(fmt.Sprintf(`for d in /workspace ~ /tmp /etc; do mkdir -p $d/ro/in; ln -s %[1]q $d/ro/in/link; ln -s %[1]q $d/link; chmod -R a-w $d/ro; done
 			ln -sf %[1]q/private.txt /etc/passwd; (setsid sleep 1000 >/dev/null 2>&1 &)`, private))
-		fork := Session{Editor: e, ID: Call(e, schema.SessionFork, schema.ForkParams{SessionID: s.ID}).ID}
+		forked := Call(e, schema.SessionFork, schema.ForkParams{SessionID: s.ID})
+		fork := Session{Editor: e, ID: forked.ID, Info: s.Info}
 		equal(t, fork.Sh(`readlink ~/ro/in/link; test -e ~/link || greet`), private+"\ngreetings\n")
 		s.Sh("chmod 0 /tmp/ro /tmp ~/ro")
 		Call(e, schema.SessionStop, s.Params())
@@ -156,13 +157,17 @@ func TestABubblewrapBoxIsRewoundRepairedUpgradedAndSweptUp(t *testing.T) {
 	equal(t, s.Sh("cat a.txt"), "one\n")
 	s.delete()
 
-	t.Log("a create that is killed leaves nothing, and prune finds what no session has")
+	t.Log("a create that is killed leaves nothing")
 	addAgent(s.Editor, "stalling", "sleep", "1000")
 	Notify(s.Editor, schema.SessionCreate, schema.CreateParams{Environment: bubblewrap, Agent: "stalling"})
 	w.Eventually("the box has started", func() bool { return len(w.inBubblewrap()) >= 3 })
 	s.Kill()
 	w.Editor()
 	w.Eventually("the box is gone", func() bool { return len(w.inBubblewrap()) == 0 })
+}
+
+func TestPruneFindsBubblewrapBoxesThatNoSessionHas(t *testing.T) {
+	w := bulkyWorld(t)
 	w.Write(filepath.Join(w.State, bubblewrap), map[string]string{"boxes/0123/workspace/a": "", "snapshots/0123-45/home/a": ""})
 	contains(t, w.succeed(w.Berth("", "prune")), "0123-45")
 	equal(t, w.inBubblewrap(), nil)

@@ -28,6 +28,6 @@ func TestAnEditorOnWindowsUsesItsOwnPathsWithAServerInWSL(t *testing.T) {
 	s.Sh("sed -i s/5/five/ a.txt")
 	unsaved := []schema.Buffer{{Path: windows(app + "/a.txt"), Text: "one\n2\n3\n4\n5\n"}, {Path: `\\files\share\other.txt`}}
 	plan := Call(e, schema.PullPlan, schema.PullPlanParams{SessionID: s.ID, Buffers: unsaved})
-	equal(t, Call(e, schema.PullApply, schema.PullApplyParams{PlanID: plan.PlanID, Buffers: unsaved}).Buffers,
+	equal(t, Call(e, schema.PullApply, schema.PullApplyParams{PlanID: plan.PlanID, Merge: true, Buffers: unsaved}).Buffers,
 		[]schema.Buffer{{Path: unsaved[0].Path, Text: "one\n2\n3\n4\nfive\n"}})
 }
