@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"example.com/berth/sandbox/agents"
+	"example.com/berth/sandbox/runtime"
 	"example.com/berth/schema"
 )
 
@@ -28,6 +29,14 @@ func (h *Handlers) prepare(ctx context.Context, params schema.PrepareParams) (pr
 		if agent, err = h.findAgent(params.Agent); err != nil {
 			return prepared, err
 		}
+	}
+	if maker, hasDisk := environment.(runtime.DiskMaker); hasDisk {
+		err = maker.MakeDisk(ctx, params.Disk)
+	} else if params.Disk != nil {
+		err = schema.Errorf(schema.KindInvalidParams, "the environment %s has no base disk", environment.ID()).WithHint("Only QEMU machines have one.")
+	}
+	if err != nil {
+		return prepared, err
 	}
 	prepared.Image, err = environment.Prepare(ctx, agent.Package)
 	return prepared, err

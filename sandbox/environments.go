@@ -11,6 +11,7 @@ import (
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/runtime/bubblewrap"
 	"example.com/berth/sandbox/runtime/docker"
+	"example.com/berth/sandbox/runtime/qemu"
 	"example.com/berth/sandbox/settings"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
@@ -21,6 +22,9 @@ func newRuntimes(home settings.Home) []runtime.Runtime {
 	return []runtime.Runtime{
 		docker.New(Owner(home)),
 		bubblewrap.New(home),
+		qemu.New(qemu.Linux, home.Path("machines"), home.Locks()),
+		qemu.New(qemu.Windows, home.Path("machines"), home.Locks()),
+		qemu.New(qemu.MacOS, home.Path("machines"), home.Locks()),
 	}
 }
 

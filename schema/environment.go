@@ -67,6 +67,45 @@ type Need struct {
 type PrepareParams struct {
 	Environment string `json:"environment,omitempty"`
 	Agent       string `json:"agent,omitempty"`
+	// Makes the base disk of a QEMU environment anew. Sessions that exist keep theirs.
+	Disk *DiskParams `json:"disk,omitempty"`
+}
+
+// NoNode as DiskParams.Node leaves Node.js out.
+const NoNode = "none"
+
+// DiskParams says how to make a base disk: from `disk`, from `media`, or else from Debian's packages.
+// Paths are absolute, on the server's machine, and their files are only read.
+type DiskParams struct {
+	// A disk image to register, in any format that QEMU reads.
+	Disk string `json:"disk,omitempty"`
+	// An administrator of that disk's system.
+	User string `json:"user,omitempty"`
+	// The file of a private key that lets that user in.
+	SSHKey string `json:"sshKey,omitempty"`
+	// UEFI firmware, for a disk that does not start from a BIOS.
+	Firmware string `json:"firmware,omitempty"`
+	// A Linux kernel, for a disk that is one filesystem. It needs `initrd`.
+	Kernel string `json:"kernel,omitempty"`
+	Initrd string `json:"initrd,omitempty"`
+	// The ISO file to install Windows from.
+	Media string `json:"media,omitempty"`
+	// The user accepts the licence terms on the media.
+	AcceptLicence bool `json:"acceptLicence,omitempty"`
+	// The name or number of an image on the media; the first if absent.
+	Edition string `json:"edition,omitempty"`
+	// The media's language; en-US if absent.
+	Language       string `json:"language,omitempty"`
+	ProductKeyFile string `json:"productKeyFile,omitempty"`
+	// The Debian release; bookworm if absent.
+	Suite   string   `json:"suite,omitempty"`
+	Mirrors []string `json:"mirrors,omitempty"`
+	// More Debian packages.
+	Packages []string `json:"packages,omitempty"`
+	// Leaves out the compilers, the browser, the recorder and the Python kernel.
+	Minimal bool `json:"minimal,omitempty"`
+	// An archive of Node.js in place of the download, or `none`.
+	Node string `json:"node,omitempty"`
 }
 
 // Prepared says what new boxes will use.

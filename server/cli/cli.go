@@ -50,7 +50,7 @@ func Main(ctx context.Context, version string, extra ...*cobra.Command) int {
 		a.lsCommand(), a.renameCommand(), a.stopCommand(), a.resumeCommand(), a.rmCommand(),
 		a.agentsCommand(), a.connectCommand(), a.disconnectCommand(), a.doctorCommand(), a.prepareCommand(), a.versionCommand(), a.callCommand(),
 	)
-	root.AddCommand(a.configCommand(), a.repoCommand())
+	root.AddCommand(a.configCommand(), a.repoCommand(), a.envCommand())
 	root.AddCommand(a.connectorCommand(), a.mcpCommand(), a.networkCommand(), a.llmCommand())
 	root.AddCommand(a.shellCommand(), a.shellsCommand(), a.portsCommand(), a.forwardCommand())
 	root.AddCommand(a.historyCommands()...)

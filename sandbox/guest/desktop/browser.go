@@ -76,10 +76,14 @@ func (d *Desktop) Open(ctx context.Context, text string) (page Page, err error) 
 	if err != nil {
 		return page, err
 	}
-	if err := need(xServer, windowManager, browserName); err != nil {
+	if d.machine.hasOwnDesktop() {
+		return page, schema.Errorf(schema.KindFailed, "this machine has its own desktop, whose browser Berth does not drive").
+			WithHint("Open the page from a shell, with Start-Process on Windows or open on macOS, and take a screenshot.")
+	}
+	if err := d.need(browserName); err != nil {
 		return page, err
 	}
-	err = d.act(ctx, func(*screen) (err error) {
+	err = d.act(ctx, func(display) (err error) {
 		if d.browser == nil || !d.browser.alive() {
 			if d.browser, err = d.startBrowser(ctx); err != nil {
 				return err

@@ -34,6 +34,7 @@ const (
 	managerFile = "/tmp/.berth-openbox.xml"
 
 	xServer       = "Xtigervnc"
+	machineServer = "Xorg"
 	windowManager = "openbox"
 	browserName   = "chromium"
 	recorderName  = "ffmpeg"
@@ -45,7 +46,10 @@ const (
 var managerSettings []byte
 
 // packages names the Debian package of each program.
-var packages = map[string]string{xServer: "tigervnc-standalone-server", windowManager: "openbox", browserName: "chromium", recorderName: "ffmpeg"}
+var packages = map[string]string{
+	xServer: "tigervnc-standalone-server", machineServer: "xserver-xorg-core xserver-xorg-input-libinput",
+	windowManager: "openbox", browserName: "chromium", recorderName: "ffmpeg",
+}
 
 // Config is what a Desktop is made of.
 type Config struct {
@@ -63,6 +67,7 @@ type Config struct {
 type Desktop struct {
 	config  Config
 	control control
+	machine machine
 
 	starting        turnstile
 	server, manager *program
@@ -78,7 +83,7 @@ type Desktop struct {
 
 // New starts nothing.
 func New(config Config) *Desktop {
-	return &Desktop{config: config, starting: make(turnstile, 1), acting: make(turnstile, 1)}
+	return &Desktop{config: config, machine: findMachine(), starting: make(turnstile, 1), acting: make(turnstile, 1)}
 }
 
 // turnstile is a lock that can be given up on.
@@ -95,8 +100,13 @@ func (t turnstile) enter(ctx context.Context) error {
 
 func (t turnstile) leave() { <-t }
 
-// need fails unless the box has the programs.
-func need(programs ...string) error {
+// need fails unless the box has the programs, and those of the display itself.
+func (d *Desktop) need(programs ...string) error {
+	if d.machine.needsXorg {
+		programs = append([]string{machineServer, windowManager}, programs...)
+	} else if !d.machine.hasOwnDesktop() {
+		programs = append([]string{xServer, windowManager}, programs...)
+	}
 	var missing, install []string
 	for _, name := range programs {
 		if _, err := exec.LookPath(name); err != nil {
@@ -116,10 +126,10 @@ func (d *Desktop) Start(ctx context.Context) error {
 		return err
 	}
 	defer d.starting.leave()
-	if d.server.alive() && d.manager.alive() {
+	if d.machine.hasOwnDesktop() || d.server.alive() && d.manager.alive() {
 		return nil
 	}
-	if err := need(xServer, windowManager); err != nil {
+	if err := d.need(); err != nil {
 		return err
 	}
 	d.manager.kill()
@@ -143,6 +153,9 @@ func (d *Desktop) startServer(ctx context.Context) (*program, error) {
 	if err := errors.Join(os.MkdirAll(socketDir, 0o777), os.Chmod(socketDir, os.ModeSticky|0o777), os.RemoveAll(xSocket), os.RemoveAll(vncSocket)); err != nil {
 		return nil, err
 	}
+	if d.machine.needsXorg {
+		return d.launchAndAwait(ctx, "sudo", "-n", machineServer, Display, "vt1", "-displayfd", "1", "-ac", "-nolisten", "tcp", "-noreset", "-s", "0", "-dpms")
+	}
 	return d.launchAndAwait(ctx, xServer, Display, "-displayfd", "1", "-geometry", fmt.Sprintf("%dx%d", Width, Height), "-depth", "24",
 		"-nolisten", "tcp", "-noreset", "-s", "0", "-rfbport", "-1", "-rfbunixpath", vncSocket, "-SecurityTypes", "None",
 		"-AlwaysShared", "-SendCutText=0", "-FrameRate", "30", "-desktop", "Berth")
@@ -160,7 +173,7 @@ func (d *Desktop) BeginTurn() (end func()) {
 }
 
 // act runs one of the agent's actions, unless the user has control, and returns once the screen has reacted.
-func (d *Desktop) act(ctx context.Context, action func(*screen) error) error {
+func (d *Desktop) act(ctx context.Context, action func(display) error) error {
 	if err := d.Start(ctx); err != nil {
 		return err
 	}
@@ -171,7 +184,7 @@ func (d *Desktop) act(ctx context.Context, action func(*screen) error) error {
 	if err := d.control.awaitHandBack(ctx); err != nil {
 		return err
 	}
-	return onScreen(ctx, func(s *screen) error {
+	return d.onDisplay(ctx, func(s display) error {
 		if err := action(s); err != nil {
 			return err
 		}

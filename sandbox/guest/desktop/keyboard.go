@@ -154,17 +154,5 @@ func (d *Desktop) Press(ctx context.Context, names []string) error {
 }
 
 func (d *Desktop) press(ctx context.Context, chords [][]xproto.Keysym) error {
-	return d.act(ctx, func(s *screen) error {
-		keys, err := s.keyboard()
-		for i := 0; err == nil && i < len(chords); i++ {
-			keys.prepare(ctx, chords[i:]...)
-			keys.hold(chords[i]...)()
-			// A shortcut may move the focus, and what follows belongs there.
-			if len(chords[i]) > 1 && i < len(chords)-1 {
-				s.catchUp(ctx)
-			}
-			err = ctx.Err()
-		}
-		return err
-	})
+	return d.act(ctx, func(s display) error { return s.press(ctx, chords) })
 }

@@ -40,34 +40,36 @@ func (s *screen) click(button byte, times int) {
 }
 
 // point runs an action with the pointer at the first of its places, and with keys held.
-func (d *Desktop) point(ctx context.Context, hold string, action func(*screen) error, places ...image.Point) error {
+func (d *Desktop) point(ctx context.Context, hold string, action func(display) error, places ...image.Point) error {
+	all, err := d.bounds(ctx)
+	if err != nil {
+		return err
+	}
 	for _, place := range places {
-		if !place.In(whole) {
-			return invalid("%v is off the screen, which runs from (0,0) to (%d,%d)", place, Width-1, Height-1)
+		if !place.In(all) {
+			return invalid("%v is off the screen, which runs from (0,0) to (%d,%d)", place, all.Dx()-1, all.Dy()-1)
 		}
 	}
 	var held []xproto.Keysym
 	if hold != "" {
-		var err error
 		if held, err = parseChord(hold); err != nil {
 			return err
 		}
 	}
-	return d.act(ctx, func(s *screen) error {
-		keys, err := s.keyboard()
+	return d.act(ctx, func(s display) error {
+		s.move(places[0])
+		release, err := s.hold(ctx, held)
 		if err != nil {
 			return err
 		}
-		s.move(places[0])
-		keys.prepare(ctx, held)
-		defer keys.hold(held...)()
+		defer release()
 		return action(s)
 	})
 }
 
 // Move moves the pointer.
 func (d *Desktop) Move(ctx context.Context, to image.Point) error {
-	return d.point(ctx, "", func(*screen) error { return nil }, to)
+	return d.point(ctx, "", func(display) error { return nil }, to)
 }
 
 // Click clicks once with the left button, unless told otherwise.
@@ -79,7 +81,7 @@ func (d *Desktop) Click(ctx context.Context, at image.Point, button string, coun
 	if count < 0 || count > maxClicks {
 		return invalid("the count must be from 1 to %d", maxClicks)
 	}
-	return d.point(ctx, hold, func(s *screen) error {
+	return d.point(ctx, hold, func(s display) error {
 		s.click(code, max(count, 1))
 		return nil
 	}, at)
@@ -94,7 +96,7 @@ func (d *Desktop) Scroll(ctx context.Context, at image.Point, direction string, 
 	if notches < 0 || notches > maxNotches {
 		return invalid("the amount must be from 1 to %d", maxNotches)
 	}
-	return d.point(ctx, hold, func(s *screen) error {
+	return d.point(ctx, hold, func(s display) error {
 		s.click(code, cmp.Or(notches, 3))
 		return nil
 	}, at)
@@ -102,9 +104,9 @@ func (d *Desktop) Scroll(ctx context.Context, at image.Point, direction string, 
 
 // Drag drags with the left button.
 func (d *Desktop) Drag(ctx context.Context, from, to image.Point, hold string) error {
-	return d.point(ctx, hold, func(s *screen) error {
-		s.fake(xproto.ButtonPress, buttons["left"], image.Point{})
-		defer s.fake(xproto.ButtonRelease, buttons["left"], image.Point{})
+	return d.point(ctx, hold, func(s display) error {
+		s.button(buttons["left"], true)
+		defer s.button(buttons["left"], false)
 		for step := 1; step <= dragSteps; step++ {
 			s.move(from.Add(to.Sub(from).Mul(step).Div(dragSteps)))
 			if err := pause(ctx, stepPause); err != nil {

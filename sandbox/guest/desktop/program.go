@@ -60,7 +60,11 @@ func (f *firstOutput) Write(data []byte) (int, error) {
 
 // launchAndAwait starts a program that says on its standard output when it is ready.
 func (d *Desktop) launchAndAwait(ctx context.Context, name string, args ...string) (*program, error) {
-	p, ready := d.newProgram(name, args...), &firstOutput{seen: make(chan struct{})}
+	return d.await(ctx, d.newProgram(name, args...))
+}
+
+func (d *Desktop) await(ctx context.Context, p *program) (*program, error) {
+	ready := &firstOutput{seen: make(chan struct{})}
 	p.cmd.Stdout = ready
 	if err := d.launch(p); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ var ErrNotRecording = schema.Errorf(schema.KindBadState, "no recording is runnin
 
 type recording struct {
 	*program
+	finish      func()
 	path, title string
 	started     time.Time
 }
@@ -36,7 +38,7 @@ var notInFileName = regexp.MustCompile(`[^a-z0-9]+`)
 
 // StartRecording returns the video's path once its first frame is taken.
 func (d *Desktop) StartRecording(ctx context.Context, title string) (string, error) {
-	if err := need(xServer, windowManager, recorderName); err != nil {
+	if err := d.need(recorderName); err != nil {
 		return "", err
 	}
 	if err := d.Start(ctx); err != nil {
@@ -53,20 +55,27 @@ func (d *Desktop) StartRecording(ctx context.Context, title string) (string, err
 		return "", err
 	}
 	_ = file.Close()
-	recorder, err := d.startRecorder(ctx, file.Name())
+	recorder, finish, err := d.startRecorder(ctx, file.Name())
 	if err != nil {
 		_ = os.Remove(file.Name())
 		return "", err
 	}
-	d.recording = &recording{program: recorder, path: file.Name(), title: title, started: time.Now()}
+	d.recording = &recording{program: recorder, finish: finish, path: file.Name(), title: title, started: time.Now()}
 	return file.Name(), nil
 }
 
-func (d *Desktop) startRecorder(ctx context.Context, path string) (*program, error) {
-	return d.launchAndAwait(ctx, recorderName, "-nostdin", "-loglevel", "error", "-progress", "pipe:1", "-y",
-		"-f", "x11grab", "-framerate", "10", "-probesize", "32", "-i", Display, "-t", fmt.Sprint(maxRecording.Seconds()),
+var recorderFlags = []string{"-nostdin", "-loglevel", "error", "-progress", "pipe:1", "-y"}
+
+func (d *Desktop) startRecorder(ctx context.Context, path string) (recorder *program, finish func(), err error) {
+	output := []string{"-t", fmt.Sprint(maxRecording.Seconds()),
 		// What browsers and system players all accept, at the least cost to the program under test.
-		"-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-threads", "1", "-pix_fmt", "yuv420p", "-movflags", "+faststart", path)
+		"-c:v", "libx264", "-preset", "ultrafast", "-tune", "zerolatency", "-threads", "1", "-pix_fmt", "yuv420p", "-movflags", "+faststart", path}
+	if d.machine.socket != "" {
+		return d.filmMachine(ctx, output)
+	}
+	input := []string{"-f", "x11grab", "-framerate", "10", "-probesize", "32", "-i", Display}
+	recorder, err = d.launchAndAwait(ctx, recorderName, slices.Concat(recorderFlags, input, output)...)
+	return recorder, func() { _ = recorder.cmd.Process.Signal(os.Interrupt) }, err
 }
 
 // StopRecording finishes the video and shows it to the user.
@@ -79,7 +88,7 @@ func (d *Desktop) StopRecording() (Recording, error) {
 	}
 	d.recording = nil
 	length := min(time.Since(r.started), maxRecording)
-	_ = r.cmd.Process.Signal(os.Interrupt)
+	r.finish()
 	select {
 	case <-r.exited:
 	case <-time.After(finishPatience):

@@ -93,7 +93,6 @@ func (s *screen) paintBackground() error {
 	return xproto.ClearAreaChecked(s.x, false, s.root, 0, 0, 0, 0).Check()
 }
 
-// pixels are four bytes each: blue, green, red and one unused.
 func (s *screen) pixels(area image.Rectangle) ([]byte, error) {
 	reply, err := xproto.GetImage(s.x, xproto.ImageFormatZPixmap, xproto.Drawable(s.root),
 		int16(area.Min.X), int16(area.Min.Y), uint16(area.Dx()), uint16(area.Dy()), math.MaxUint32).Reply()
@@ -179,15 +178,19 @@ func pause(ctx context.Context, duration time.Duration) error {
 
 // Screenshot saves a PNG of an area, or of the whole screen for nil, and shows it to the user.
 func (d *Desktop) Screenshot(ctx context.Context, area *image.Rectangle, caption string) (path string, encoded []byte, err error) {
-	area = cmp.Or(area, &whole)
-	if area.Empty() || !area.In(whole) {
-		return "", nil, invalid("the region must have a size, and lie within the screen of %d by %d", Width, Height)
+	all, err := d.bounds(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	area = cmp.Or(area, &all)
+	if area.Empty() || !area.In(all) {
+		return "", nil, invalid("the region must have a size, and lie within the screen of %d by %d", all.Dx(), all.Dy())
 	}
 	if err := d.Start(ctx); err != nil {
 		return "", nil, err
 	}
 	picture := &image.RGBA{Stride: 4 * area.Dx(), Rect: *area}
-	err = onScreen(ctx, func(s *screen) (err error) {
+	err = d.onDisplay(ctx, func(s display) (err error) {
 		picture.Pix, err = s.pixels(*area)
 		return err
 	})

@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -24,7 +25,7 @@ func (d *Desktop) serveView(ctx context.Context, _ link.None, stream *link.Strea
 	if err := d.Start(ctx); err != nil {
 		return err
 	}
-	server, err := net.Dial("unix", vncSocket)
+	server, err := net.Dial("unix", cmp.Or(d.machine.socket, vncSocket))
 	if err != nil {
 		return err
 	}
@@ -33,7 +34,7 @@ func (d *Desktop) serveView(ctx context.Context, _ link.None, stream *link.Strea
 		return err
 	}
 	ended := make(chan error, 2)
-	go func() { ended <- filterInput(server, stream, d.control.userMayAct) }()
+	go func() { ended <- FilterInput(server, stream, d.control.userMayAct) }()
 	go func() {
 		_, err := io.Copy(stream, server)
 		ended <- err
@@ -98,8 +99,8 @@ func readClientMessage(from *bufio.Reader) ([]byte, error) {
 	return append(message, rest...), err
 }
 
-// filterInput passes on what a VNC client sends, without the input that it may not give. It never may paste or resize.
-func filterInput(server io.Writer, client io.Reader, allowed func() bool) error {
+// FilterInput passes on what a VNC client sends, without the input that it may not give. It never may paste or resize.
+func FilterInput(server io.Writer, client io.Reader, allowed func() bool) error {
 	from := bufio.NewReader(client)
 	// The version, the choice of no password, and the wish to share the screen.
 	for _, size := range []int{len(vncVersion), 1, 1} {

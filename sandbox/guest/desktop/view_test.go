@@ -34,7 +34,7 @@ func TestInputPassesOnlyWhileItIsAllowed(t *testing.T) {
 		"an enormous message ends": {9, "\x06\x00\x00\x00\xff\xff\xff\xff" + refresh, ""},
 	} {
 		var passed bytes.Buffer
-		_ = filterInput(&passed, iotest.OneByteReader(strings.NewReader(hello+c.sent)), func() bool {
+		_ = FilterInput(&passed, iotest.OneByteReader(strings.NewReader(hello+c.sent)), func() bool {
 			c.allowedFor--
 			return c.allowedFor >= 0
 		})

@@ -92,9 +92,7 @@ func Desktop(d *desktop.Desktop) Set {
 }
 
 func addSeeing(server *mcp.Server, d *desktop.Desktop) {
-	about := fmt.Sprintf("Look at the box's desktop, which is %d by %d pixels. The picture is saved and shown to the user too. "+
-		"Any desktop tool starts the desktop; after that, run your own programs on it with DISPLAY=%s.", desktop.Width, desktop.Height, desktop.Display)
-	AddWithContent(server, "screenshot", about, func(ctx context.Context, in screenshotInput) (savedAt, []mcp.Content, error) {
+	AddWithContent(server, "screenshot", d.About(), func(ctx context.Context, in screenshotInput) (savedAt, []mcp.Content, error) {
 		var area *image.Rectangle
 		if r := in.Region; r != nil {
 			area = &image.Rectangle{Min: r.point(), Max: r.point().Add(image.Pt(r.Width, r.Height))}
@@ -134,7 +132,7 @@ func addActing(server *mcp.Server, d *desktop.Desktop) {
 		func(ctx context.Context, in scrollInput) error {
 			return d.Scroll(ctx, in.point(), in.Direction, in.Amount, in.Hold)
 		})
-	addAction(server, "type", fmt.Sprintf("Type up to %d characters of any script where the focus is. A newline presses Enter.", desktop.MaxTyped),
+	addAction(server, "type", fmt.Sprintf("Type up to %d characters of %s where the focus is. A newline presses Enter.", desktop.MaxTyped, d.Script()),
 		func(ctx context.Context, in typeInput) error { return d.Type(ctx, in.Text) })
 	addAction(server, "key", "Press keys. A key is "+desktop.KeyNames+".",
 		func(ctx context.Context, in keyInput) error { return d.Press(ctx, in.Keys) })

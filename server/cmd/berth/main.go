@@ -14,8 +14,10 @@ import (
 
 	"example.com/berth/sandbox/gate"
 	"example.com/berth/sandbox/guest"
+	"example.com/berth/sandbox/guest/bridge"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/runtime/bubblewrap/inside"
+	"example.com/berth/sandbox/runtime/qemu"
 	"example.com/berth/sandbox/settings"
 	"example.com/berth/server"
 	"example.com/berth/server/cli"
@@ -36,6 +38,8 @@ func main() {
 		inBox(inside.GuestCommand, 3, func(args []string) error { return inside.Guest(ctx, args) }),
 		&cobra.Command{Use: inside.InitCommand, Hidden: true, DisableFlagParsing: true, RunE: func(_ *cobra.Command, args []string) error { return inside.Init(args) }},
 		inBox(link.GateCommand, 2, func(args []string) error { return gate.Run(ctx, args[0], args[1]) }),
+		inBox(qemu.GateCommand, 0, func([]string) error { return qemu.RunGate(ctx) }),
+		inBox(bridge.Command, 1, func(args []string) error { return bridge.Run(ctx, args[0], os.Stdin, os.Stdout) }),
 		inBox(link.AttachCommand, 1, func(args []string) error { return link.Attach(args[0], os.Stdin, os.Stdout) })))
 }
 

@@ -1,0 +1,55 @@
+package desktop
+
+import (
+	"context"
+	"fmt"
+	"image"
+	"os"
+	"slices"
+	"time"
+)
+
+const frameEvery = 100 * time.Millisecond
+
+// filmMachine feeds the machine's screen to the recorder, which finishes the file when its input ends.
+func (d *Desktop) filmMachine(ctx context.Context, output []string) (_ *program, finish func(), err error) {
+	area, err := d.bounds(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	area.Max = area.Max.Div(2).Mul(2) // as H.264 needs
+	theirs, frames, err := os.Pipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	defer theirs.Close()
+	filming, finish := context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer frames.Close()
+		_ = d.machine.connect(filming, func(s *machineScreen) error { return s.film(filming, area, frames) })
+	}()
+	// Frames that a busy machine leaves out must not speed the video up.
+	input := []string{"-use_wallclock_as_timestamps", "1", "-f", "rawvideo", "-pixel_format", "bgr0", "-probesize", "32",
+		"-video_size", fmt.Sprintf("%dx%d", area.Dx(), area.Dy()), "-i", "pipe:0", "-r", "10"}
+	recorder := d.newProgram(recorderName, slices.Concat(recorderFlags, input, output)...)
+	recorder.cmd.Stdin = theirs
+	if recorder, err = d.await(ctx, recorder); err != nil {
+		finish()
+	}
+	return recorder, finish, err
+}
+
+func (s *machineScreen) film(ctx context.Context, area image.Rectangle, frames *os.File) error {
+	_ = s.conn.SetDeadline(time.Now().Add(maxRecording + answerPatience))
+	for err := s.refresh(area); ; err = s.refresh(image.Rect(0, 0, 1, 1)) {
+		if err == nil {
+			_, err = frames.Write(s.crop(area))
+		}
+		if err == nil {
+			err = pause(ctx, frameEvery)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package qemu
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed" // for the scripts
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"example.com/berth/sandbox/progress"
+	"example.com/berth/schema"
+)
+
+const (
+	windowsUser     = "agent"
+	installPatience = 8 * time.Hour
+)
+
+var (
+	//go:embed scripts/Autounattend.xml
+	answerTemplate string
+	//go:embed scripts/berth-first-logon.ps1
+	windowsFirstLogon []byte
+	//go:embed scripts/berth-programs.ps1
+	windowsPrograms []byte
+)
+
+// answerFile tells Windows Setup all that it would ask.
+func answerFile(p schema.DiskParams) ([]byte, error) {
+	// Nobody needs the password: the user logs on automatically, and SSH takes only keys.
+	answers := map[string]string{"User": windowsUser, "Password": "b-" + rand.Text(), "Language": cmp.Or(p.Language, "en-US"),
+		"Edition": cmp.Or(p.Edition, "1"), "EditionKey": "/IMAGE/INDEX", "ProductKey": ""}
+	if _, err := strconv.Atoi(answers["Edition"]); err != nil {
+		answers["EditionKey"] = "/IMAGE/NAME"
+	}
+	if err := cmp.Or(checkForm("language", `[a-z]{2,3}(-[A-Za-z]{2,4})+`, answers["Language"]), checkForm("edition", `\PC+`, answers["Edition"])); err != nil {
+		return nil, err
+	}
+	if p.ProductKeyFile != "" {
+		text, err := os.ReadFile(p.ProductKeyFile)
+		if err != nil {
+			return nil, err
+		}
+		text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+		answers["ProductKey"] = strings.ToUpper(strings.TrimSpace(string(text)))
+		if checkForm("", `[A-Z0-9]{5}(-[A-Z0-9]{5}){4}`, answers["ProductKey"]) != nil {
+			return nil, invalid("%s holds no product key", p.ProductKeyFile).WithHint("It must hold only five groups of five characters, joined by hyphens.")
+		}
+	}
+	var file bytes.Buffer
+	err := template.Must(template.New("").Parse(answerTemplate)).Execute(&file, answers)
+	return file.Bytes(), err
+}
+
+// installWindows runs Setup from the user's media. The answers are on a USB stick, where Setup looks by itself.
+func (m machine) installWindows(ctx context.Context, p schema.DiskParams) (disk, error) {
+	d := disk{Name: "Windows from " + filepath.Base(p.Media), Layers: 1, User: windowsUser}
+	if !p.AcceptLicence {
+		return d, invalid("an unattended install accepts Microsoft's licence terms in your name").WithHint("Read them, and add --accept-licence.")
+	}
+	answers, err := answerFile(p)
+	if err != nil {
+		return d, err
+	}
+	key, err := m.publicKey()
+	if err != nil {
+		return d, err
+	}
+	err = os.Mkdir(m.file(answersDir), 0o700)
+	for name, content := range map[string][]byte{"Autounattend.xml": answers, "berth-first-logon.ps1": windowsFirstLogon, "berth-programs.ps1": windowsPrograms, "key.pub": []byte(key)} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(m.dir, answersDir, name), content, 0o600))
+	}
+	if err != nil {
+		return d, err
+	}
+	if err := m.fetchNode(ctx, nodeReleases, p.Node, filepath.Join(m.dir, answersDir, "node.zip")); err != nil {
+		return d, err
+	}
+	if err := qemuImg(ctx, m.dir, "create", "-q", "-f", "qcow2", d.top(), "128G"); err != nil {
+		return d, err
+	}
+	progress.Step(ctx, "Installing Windows, which may take hours without an accelerator")
+	return m.firstBoot(ctx, d, hardware{limits: m.installing(), online: true, media: p.Media}, installPatience, func(sh shell) error {
+		progress.Step(ctx, "Installing Git and Node.js")
+		if err := sh.run(ctx, m.guest.runScript(m.guest.join("setup", "berth-programs.ps1"))); err != nil {
+			return fmt.Errorf("cannot install Git and Node.js: %w", err)
+		}
+		return nil
+	})
+}
