@@ -72,5 +72,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [chaos, engines, longwaits]
+  build-tags: [chaos, engines, longwaits, qemu]
   allow-parallel-runners: true

@@ -103,6 +103,12 @@ chaos: build
 	@$(SETUP) && go mod download && unshare --mount --net go test ./server/servertest -vet=off -tags chaos -run TestChaos -v -timeout 1h \
 		-chaos.faults $(FAULTS) -chaos.sessions $(SESSIONS) -chaos.seed $(SEED)
 
+# A real Debian machine under software emulation. QEMU_DISK=DIR keeps its disk for later runs.
+.PHONY: test-qemu
+test-qemu:
+	@sandbox/sandboxtest/setup-qemu.sh
+	nice go test ./server/servertest -vet=off -tags qemu -run TestQEMU -v -timeout 2h $(TESTFLAGS) -qemu.disk "$(if $(QEMU_DISK),$(abspath $(QEMU_DISK)))"
+
 merge-check:
 	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
 
@@ -113,7 +119,7 @@ fuzz:
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags chaos,engines,longwaits ./...
+	go vet -tags chaos,engines,longwaits,qemu ./...
 	$(GOLANGCI) run ./...
 
 $(GOLANGCI):

@@ -20,6 +20,8 @@ const mainPackage = "example.com/berth/server/cmd/berth"
 var (
 	binaryDir string
 	built     = sync.OnceValue(build)
+	// needsEngine is turned off by a suite that makes no containers.
+	needsEngine = true
 )
 
 // Main is the TestMain of a package that uses this one.
@@ -63,7 +65,9 @@ func build() error {
 		}
 	}
 	arch, err := exec.Command("docker", "version", "--format", "{{.Server.Arch}}").Output()
-	if err != nil {
+	if !needsEngine {
+		arch = []byte(runtime.GOARCH)
+	} else if err != nil {
 		return fmt.Errorf("these tests need a Docker engine, and none answers (%w); run them with `make test`", err)
 	}
 	compile := func(name string, env []string, flags ...string) func() error {

@@ -20,7 +20,7 @@ import (
 )
 
 // patience is how long any one thing may take before a test fails. It is no measure of speed.
-const patience = 3 * time.Minute
+var patience = 3 * time.Minute
 
 // passedOn is all that a server inherits, so no login or model variable of the machine reaches it.
 var passedOn = []string{

@@ -469,6 +469,39 @@ export interface DidChangeParams {
 /** Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh. */
 export type Direction = "toHost" | "toBox";
 
+/** DiskParams says how to make a base disk: from `disk`, from `media`, or else from Debian's packages. Paths are absolute, on the server's machine, and their files are only read. */
+export interface DiskParams {
+  /** A disk image to register, in any format that QEMU reads. */
+  disk?: string;
+  /** An administrator of that disk's system. */
+  user?: string;
+  /** The file of a private key that lets that user in. */
+  sshKey?: string;
+  /** UEFI firmware, for a disk that does not start from a BIOS. */
+  firmware?: string;
+  /** A Linux kernel, for a disk that is one filesystem. It needs `initrd`. */
+  kernel?: string;
+  initrd?: string;
+  /** The ISO file to install Windows from. */
+  media?: string;
+  /** The user accepts the licence terms on the media. */
+  acceptLicence?: boolean;
+  /** The name or number of an image on the media; the first if absent. */
+  edition?: string;
+  /** The media's language; en-US if absent. */
+  language?: string;
+  productKeyFile?: string;
+  /** The Debian release; bookworm if absent. */
+  suite?: string;
+  mirrors?: string[];
+  /** More Debian packages. */
+  packages?: string[];
+  /** Leaves out the compilers, the browser, the recorder and the Python kernel. */
+  minimal?: boolean;
+  /** An archive of Node.js in place of the download, or `none`. */
+  node?: string;
+}
+
 /** DockerSettings choose where and how a container runs. They are fixed when a session is created. */
 export interface DockerSettings {
   /** A Docker context, or an address that starts with `ssh://`, `tcp://` (always over TLS), `unix://` or `npipe://`. Absent means the engine that the docker program would use. */
@@ -991,6 +1024,8 @@ export interface Ports {
 export interface PrepareParams {
   environment?: string;
   agent?: string;
+  /** Makes the base disk of a QEMU environment anew. Sessions that exist keep theirs. */
+  disk?: DiskParams;
 }
 
 /** Prepared says what new boxes will use. */

@@ -45,7 +45,7 @@ func (c unixCommands) check() string {
 	const programs = `for program; do command -v "$program" >/dev/null || { echo "it has no $program"; exit 1; }; done
 `
 	if !c.systemd {
-		return asRoot(programs+`id agent >/dev/null 2>&1 || { echo "it has no user named agent"; exit 1; }`, "bash", "git", "tar")
+		return asRoot(programs+`test -n "${SUDO_USER-}" || { echo "the user must not be root"; exit 1; }`, "bash", "git", "tar")
 	}
 	return asRoot(programs+`id agent >/dev/null 2>&1 || {
 	useradd --create-home --shell /bin/bash agent
@@ -84,16 +84,21 @@ exec %s
 
 func (unixCommands) runScript(path string) string { return asRoot(`exec /bin/sh "$1"`, path) }
 
-// The unit ends all that a crashed guest has left, and holds the limit on processes.
+// On Linux a unit ends all that a crashed guest has left, and holds the limit on processes.
+// On macOS the guest is the user who logs in, whose programs show on the screen.
 const (
 	launchWithSystemd = `running() { systemctl is-active --quiet berth-guest; }
 start() {
 	systemctl stop berth-guest 2>/dev/null || true
-	systemd-run --quiet --collect --unit=berth-guest -p "TasksMax=$processes" -p OOMPolicy=continue -p TimeoutStopSec=5 -p "StandardError=file:$run/log" "$@"
+	systemd-run --quiet --collect --unit=berth-guest -p "TasksMax=$processes" -p OOMPolicy=continue -p TimeoutStopSec=5 -p "StandardError=file:$run/log" /usr/bin/env -i "$@"
 }
 `
-	launchWithNohup = `running() { kill -0 "$(cat "$run/pid" 2>/dev/null)" 2>/dev/null; }
-start() { nohup "$@" </dev/null >"$run/log" 2>&1 & echo $! >"$run/pid"; }
+	launchAsUser = `running() { kill -0 "$(cat "$run/pid" 2>/dev/null)" 2>/dev/null; }
+start() {
+	chown "$SUDO_USER" "$run" "$state" "$workspace"
+	(trap '' HUP; exec sudo -H -u "$SUDO_USER" /usr/bin/env "$@") </dev/null >"$run/log" 2>&1 &
+	echo $! >"$run/pid"
+}
 `
 	launchOnce = `run=$1 socket=$2 state=$3 workspace=$4 build=$5 processes=$6
 shift 6
@@ -111,7 +116,7 @@ done`
 )
 
 func (c unixCommands) launch(spec runtime.Spec, build string, xorg bool) string {
-	script, language, processes := launchWithNohup, "en_US.UTF-8", "infinity"
+	script, language, processes := launchAsUser, "en_US.UTF-8", "infinity"
 	if c.systemd {
 		script, language = launchWithSystemd, "C.UTF-8"
 	}
@@ -120,7 +125,7 @@ func (c unixCommands) launch(spec runtime.Spec, build string, xorg bool) string 
 	}
 	control := path.Join(unixRun, bridge.ControlSocket)
 	args := []string{unixRun, control, unixState, c.workspace, path.Dir(c.program(build)), processes,
-		"/usr/bin/env", "-i", "PATH=" + unixPath, "LANG=" + language, "BERTH_BUILD=" + build, bridge.ScreenVariable + "=" + path.Join(unixRun, bridge.ScreenSocket)}
+		"PATH=" + unixPath, "LANG=" + language, "BERTH_BUILD=" + build, bridge.ScreenVariable + "=" + path.Join(unixRun, bridge.ScreenSocket)}
 	if xorg {
 		args = append(args, bridge.XorgVariable+"=1")
 	}
@@ -128,7 +133,11 @@ func (c unixCommands) launch(spec runtime.Spec, build string, xorg bool) string 
 }
 
 func (c unixCommands) bridge(build string) string {
-	return asRoot(`exec env "$@"`, "BERTH_BUILD="+build, c.program(build), bridge.Command, unixRun)
+	command := []string{"BERTH_BUILD=" + build, c.program(build), bridge.Command, unixRun}
+	if !c.systemd {
+		return "exec env " + quote(command...)
+	}
+	return asRoot(`exec env "$@"`, command...)
 }
 
 func (unixCommands) flush() string { return "sync" }

@@ -322,6 +322,25 @@
 --- Direction is the way in which a plan moves changes: `toHost` is a pull, `toBox` a refresh.
 ---@alias berth.Direction "toHost"|"toBox"
 
+--- DiskParams says how to make a base disk: from `disk`, from `media`, or else from Debian's packages. Paths are absolute, on the server's machine, and their files are only read.
+---@class berth.DiskParams
+---@field disk? string # A disk image to register, in any format that QEMU reads.
+---@field user? string # An administrator of that disk's system.
+---@field sshKey? string # The file of a private key that lets that user in.
+---@field firmware? string # UEFI firmware, for a disk that does not start from a BIOS.
+---@field kernel? string # A Linux kernel, for a disk that is one filesystem. It needs `initrd`.
+---@field initrd? string
+---@field media? string # The ISO file to install Windows from.
+---@field acceptLicence? boolean # The user accepts the licence terms on the media.
+---@field edition? string # The name or number of an image on the media; the first if absent.
+---@field language? string # The media's language; en-US if absent.
+---@field productKeyFile? string
+---@field suite? string # The Debian release; bookworm if absent.
+---@field mirrors? string[]
+---@field packages? string[] # More Debian packages.
+---@field minimal? boolean # Leaves out the compilers, the browser, the recorder and the Python kernel.
+---@field node? string # An archive of Node.js in place of the download, or `none`.
+
 --- DockerSettings choose where and how a container runs. They are fixed when a session is created.
 ---@class berth.DockerSettings
 ---@field engine? string # A Docker context, or an address that starts with `ssh://`, `tcp://` (always over TLS), `unix://` or `npipe://`. Absent means the engine that the docker program would use.
@@ -707,6 +726,7 @@
 ---@class berth.PrepareParams
 ---@field environment? string
 ---@field agent? string
+---@field disk? berth.DiskParams # Makes the base disk of a QEMU environment anew. Sessions that exist keep theirs.
 
 --- Prepared says what new boxes will use.
 ---@class berth.Prepared
