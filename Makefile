@@ -8,7 +8,7 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build build-race guests install dist bench chaos env run setup setup-engine test test-go test-tools test-engines quick merge-check fuzz lint lint-go generate
+.PHONY: build build-race guests install dist bench chaos env run setup setup-engine test test-go test-sessions test-packages test-race test-tools test-engines quick merge-check fuzz lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI) test-tools
@@ -63,7 +63,7 @@ run: build
 	@sandbox/sandboxtest/run.sh bin/berth
 
 # No test may reach the user's own keychain.
-$(TEST_TARGETS): export BERTH_KEYCHAIN := off
+$(TEST_TARGETS) test-sessions test-packages test-race: export BERTH_KEYCHAIN := off
 
 # SQLite's pointer checks would take much of the time. Leaving it out of the detector altogether gives false reports.
 RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
@@ -71,7 +71,7 @@ RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
 build-race:
 	CGO_ENABLED=1 go build $(RACE) ./...
 
-setup-engine test-go: PREPARE := claude codex opencode gemini
+setup-engine test-sessions test-packages test-race: PREPARE := claude codex opencode gemini
 setup-engine: build
 	@$(SETUP)
 
@@ -83,8 +83,18 @@ test-engines: build
 	@sandbox/sandboxtest/test-tools.sh podman:podman catatonit:catatonit
 	@$(SETUP) && go test ./server/servertest -tags engines -run 'InsideTheBox|Podman' -timeout 30m
 
-test-go: build test-tools
-	@$(SETUP) && CGO_ENABLED=1 go test $(RACE) -vet=off -parallel 4 -timeout 30m $(TESTFLAGS) ./...
+GO_TEST := go test -vet=off -parallel 4 -timeout 30m
+test-go: test-sessions test-packages
+
+# Whole sessions, through the protocol. Under the race detector they take twice as long, which test-race is for.
+test-sessions: build test-tools
+	@$(SETUP) && $(GO_TEST) $(TESTFLAGS) ./server/servertest
+
+test-packages: build test-tools
+	@$(SETUP) && CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) $$(go list ./... | grep -v '/servertest$$')
+
+test-race: build test-tools
+	@$(SETUP) && CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) ./server/servertest
 
 # The tests that need no engine.
 quick:
