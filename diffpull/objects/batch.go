@@ -1,36 +1,51 @@
 package objects
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"sync"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zlib"
 
 	"example.com/berth/diffpull"
 )
 
 // BufferedSize is the size up to which a batch hashes contents before it compresses them, which makes duplicates cheap.
-const BufferedSize = 1 << 20
+const BufferedSize = 4 << 20
 
 var errBatchEnded = errors.New("the batch of contents has ended")
 
-type batch struct {
+// Batch is a diffpull.Batch whose Adds may run side by side. After a failed Add it is still usable,
+// unless the disk was the cause, in which case Commit fails too.
+type Batch struct {
 	store   *Store
 	release func() // nil once the batch has ended
 	known   map[string]*pack
 
 	mu   sync.Mutex
 	pack *packWriter // made for the first new content
+
+	opening sync.Mutex
+	readers map[*pack]*os.File
 }
 
-// NewBatch starts a batch. Its Adds may run side by side. After a failed Add the batch is still usable,
-// unless the disk was the cause, in which case Commit fails too.
+// NewBatch implements diffpull.Contents.
 func (s *Store) NewBatch() (diffpull.Batch, error) {
+	batch, err := s.Begin()
+	if err != nil {
+		return nil, err
+	}
+	return batch, nil
+}
+
+// Begin starts a batch.
+func (s *Store) Begin() (*Batch, error) {
 	release, err := s.Hold()
 	if err != nil {
 		return nil, err
@@ -40,35 +55,16 @@ func (s *Store) NewBatch() (diffpull.Batch, error) {
 		release()
 		return nil, err
 	}
-	return &batch{store: s, release: release, known: known}, nil
+	return &Batch{store: s, release: release, known: known, readers: map[*pack]*os.File{}}, nil
 }
 
 // scratch is what one Add works with.
-type scratch struct {
-	content    []byte
-	compressed bytes.Buffer
-	compressor *zlib.Writer
-}
+type scratch struct{ content, packed []byte }
 
-var scratches = sync.Pool{New: func() any {
-	compressor, _ := zlib.NewWriterLevel(nil, zlib.BestSpeed) // Only a wrong level fails.
-	return &scratch{compressor: compressor}
-}}
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
-func (s *scratch) compress(into io.Writer, size int64, content io.Reader) error {
-	if _, err := into.Write(blobHeader(size)); err != nil {
-		return err
-	}
-	s.compressor.Reset(into)
-	if written, err := io.Copy(s.compressor, content); err != nil || written != size {
-		return cmp.Or(err, io.ErrUnexpectedEOF)
-	}
-	return s.compressor.Close()
-}
-
-func (b *batch) Add(size int64, content io.Reader) (diffpull.Hash, error) {
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
+// Add implements diffpull.Batch.
+func (b *Batch) Add(size int64, content io.Reader) (diffpull.Hash, error) {
 	switch {
 	case b.release == nil:
 		return diffpull.Hash{}, errBatchEnded
@@ -77,38 +73,70 @@ func (b *batch) Add(size int64, content io.Reader) (diffpull.Hash, error) {
 	case size > BufferedSize:
 		return b.write(func() (diffpull.Hash, error) {
 			hasher := NewHasher(size)
-			err := s.compress(b.pack, size, io.TeeReader(io.LimitReader(content, size), hasher))
+			err := deflate(b.pack, size, io.TeeReader(io.LimitReader(content, size), hasher))
 			return hasher.Sum(), err
 		})
 	}
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
 	s.content = slices.Grow(s.content[:0], int(size))[:size]
 	if _, err := io.ReadFull(content, s.content); err != nil {
 		return diffpull.Hash{}, storeError(err)
 	}
 	hash := HashOf(s.content)
-	b.mu.Lock()
-	stored := b.has(hash)
-	b.mu.Unlock()
-	if stored {
+	if b.stored(hash) {
 		return hash, nil
 	}
-	s.compressed.Reset()
-	if err := s.compress(&s.compressed, size, bytes.NewReader(s.content)); err != nil {
-		return hash, storeError(err)
-	}
-	return b.write(func() (diffpull.Hash, error) {
-		_, err := b.pack.Write(s.compressed.Bytes())
-		return hash, err
-	})
+	s.packed = s2.Encode(s.packed[:cap(s.packed)], s.content)
+	return hash, b.writeBlock(hash, size, s.packed)
 }
 
-func (b *batch) has(hash diffpull.Hash) bool {
+// AddPacked adds up to BufferedSize bytes, and returns the form in which they are kept, in buffer if that is large enough.
+func (b *Batch) AddPacked(content, buffer []byte) (hash diffpull.Hash, packed []byte, err error) {
+	if b.release == nil {
+		return hash, buffer, errBatchEnded
+	}
+	hash, packed = HashOf(content), s2.Encode(buffer[:cap(buffer)], content)
+	if b.stored(hash) {
+		return hash, packed, nil
+	}
+	return hash, packed, b.writeBlock(hash, int64(len(content)), packed)
+}
+
+func (b *Batch) writeBlock(hash diffpull.Hash, size int64, packed []byte) error {
+	_, err := b.write(func() (diffpull.Hash, error) {
+		start := appendHeader(make([]byte, 0, maxBlockHeader), block, size)
+		_, _ = b.pack.Write(binary.AppendUvarint(start, uint64(len(packed)))) // The next Write has its error too.
+		_, err := b.pack.Write(packed)
+		return hash, err
+	})
+	return err
+}
+
+func deflate(into io.Writer, size int64, content io.Reader) error {
+	if _, err := into.Write(appendHeader(nil, deflated, size)); err != nil {
+		return err
+	}
+	compressor, _ := zlib.NewWriterLevel(into, zlib.BestSpeed) // Only a wrong level fails.
+	if written, err := io.Copy(compressor, content); err != nil || written != size {
+		return cmp.Or(err, io.ErrUnexpectedEOF)
+	}
+	return compressor.Close()
+}
+
+func (b *Batch) stored(hash diffpull.Hash) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.has(hash)
+}
+
+func (b *Batch) has(hash diffpull.Hash) bool {
 	found, _ := find(b.known, hash)
 	return found != nil || b.pack != nil && b.pack.has(hash)
 }
 
 // write has one object written to the pack, and keeps it if it is new.
-func (b *batch) write(object func() (diffpull.Hash, error)) (hash diffpull.Hash, err error) {
+func (b *Batch) write(object func() (diffpull.Hash, error)) (hash diffpull.Hash, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.pack == nil {
@@ -127,7 +155,8 @@ func (b *batch) write(object func() (diffpull.Hash, error)) (hash diffpull.Hash,
 	return hash, nil
 }
 
-func (b *batch) Commit() error {
+// Commit implements diffpull.Batch.
+func (b *Batch) Commit() error {
 	if b.release == nil {
 		return errBatchEnded
 	}
@@ -144,12 +173,16 @@ func (b *batch) Commit() error {
 	return nil
 }
 
-func (b *batch) Abort() {
+// Abort implements diffpull.Batch.
+func (b *Batch) Abort() {
 	if b.release == nil {
 		return
 	}
 	if b.pack != nil {
 		discard(b.pack.file)
+	}
+	for _, file := range b.readers {
+		_ = file.Close()
 	}
 	b.release()
 	b.release = nil

@@ -108,15 +108,19 @@ func (w *packWriter) seal() (checksum diffpull.Hash, err error) {
 	return checksum, err
 }
 
-func (w *packWriter) writeIndex(file io.Writer, checksum diffpull.Hash) error {
+func buildIndex(objects map[diffpull.Hash]idxfile.Entry, checksum diffpull.Hash) (*idxfile.MemoryIndex, error) {
 	var builder idxfile.Writer
-	for _, object := range w.objects {
+	for _, object := range objects {
 		builder.Add(object.Hash, object.Offset, object.CRC32)
 	}
 	if err := builder.OnFooter(checksum); err != nil {
-		return err
+		return nil, err
 	}
-	index, err := builder.Index()
+	return builder.Index()
+}
+
+func (w *packWriter) writeIndex(file io.Writer, checksum diffpull.Hash) error {
+	index, err := buildIndex(w.objects, checksum)
 	if err != nil {
 		return err
 	}

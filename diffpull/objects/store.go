@@ -1,4 +1,4 @@
-// Package objects keeps file contents by hash, as git packs in a directory that any number of processes share.
+// Package objects keeps file contents by hash, as packs in a directory that any number of processes share.
 package objects
 
 import (

@@ -87,30 +87,70 @@ func files(t *testing.T, dir, pattern string) (paths []string, size int64) {
 	return paths, size
 }
 
-func TestContentsAreReadByAnotherStoreAndByGit(t *testing.T) {
+func TestContentsAreReadByAnotherStore(t *testing.T) {
 	dir := t.TempDir()
 	reader := open(t, dir)
-	contents := []string{"", "a", strings.Repeat("x", 16), noise(1, 3<<20), "after"}
+	contents := []string{"", "a", strings.Repeat("x", 16), noise(1, objects.BufferedSize+1), "after"}
 	if err := read(reader, "a"); !errors.Is(err, objects.ErrNotFound) {
 		t.Fatalf("an empty store gave %v", err)
 	}
 	must(t, add(open(t, dir), contents...))
-	indexes, _ := files(t, dir, "*.idx")
-	verify := exec.CommandContext(t.Context(), "git", "verify-pack", "-v", indexes[0])
-	verify.Dir = dir
-	listed, err := verify.CombinedOutput()
-	must(t, err)
 	for _, content := range contents {
 		must(t, read(reader, content))
-		if hash := objects.HashOf([]byte(content)); !bytes.Contains(listed, []byte(hash.String()+" blob")) {
-			t.Errorf("git does not list %s:\n%s", hash, listed)
+	}
+}
+
+func TestHashesAreGits(t *testing.T) {
+	git := exec.CommandContext(t.Context(), "git", "hash-object", "--stdin")
+	git.Dir, git.Stdin = t.TempDir(), strings.NewReader("some text")
+	want, err := git.Output()
+	if got := objects.HashOf([]byte("some text")); err != nil || got.String() != string(bytes.TrimSpace(want)) {
+		t.Errorf("%s, but git says %s, %v", got, want, err)
+	}
+}
+
+func TestAPackWithADamagedIndexIsStillReadAndMerged(t *testing.T) {
+	dir := t.TempDir()
+	contents := []string{"", "a", noise(1, objects.BufferedSize+1), noise(2, objects.BufferedSize), "after"}
+	must(t, add(open(t, dir), append(contents, "garbage")...))
+	indexes, _ := files(t, dir, "*.idx")
+	must(t, os.Truncate(indexes[0], 100))
+	store := open(t, dir)
+	must(t, store.Collect(t.Context(), time.Minute, keeping(contents...)))
+	for _, content := range contents {
+		must(t, read(store, content))
+	}
+}
+
+func TestThePackedFormIsGivenOnlyIfItIsSound(t *testing.T) {
+	dir := t.TempDir()
+	damaged, large := noise(1, 1000), noise(2, objects.BufferedSize+1)
+	sound := []string{"", "a", strings.Repeat("text ", 9999), noise(3, 9999), noise(4, objects.BufferedSize)}
+	must(t, add(open(t, dir), append([]string{damaged, large}, sound...)...))
+	packs, _ := files(t, dir, "*.pack")
+	data, err := os.ReadFile(packs[0])
+	must(t, err)
+	data[500]++
+	must(t, os.WriteFile(packs[0], data, 0o600))
+	batch, err := open(t, dir).Begin()
+	must(t, err)
+	defer batch.Abort()
+	for _, content := range sound {
+		packed, _ := batch.Packed(objects.HashOf([]byte(content)))
+		if got, err := objects.Unpack(nil, packed, int64(len(content))); err != nil || string(got) != content {
+			t.Errorf("%.20q came back as %.20q, %v", content, got, err)
+		}
+	}
+	for _, content := range []string{damaged, large, "never stored"} {
+		if _, ok := batch.Packed(objects.HashOf([]byte(content))); ok {
+			t.Errorf("%d bytes have a packed form", len(content))
 		}
 	}
 }
 
 func TestDuplicatesTakeNoSpace(t *testing.T) {
 	dir := t.TempDir()
-	store, large, small := open(t, dir), noise(1, 2<<20), noise(2, 1<<19)
+	store, large, small := open(t, dir), noise(1, objects.BufferedSize+1), noise(2, 1<<19)
 	must(t, add(store, large, small, large, small))
 	must(t, add(store, large, "new", small))
 	if _, size := files(t, dir, "*.pack"); size > int64(len(large)+len(small)+4096) {
@@ -123,7 +163,7 @@ func TestAShortReadSpoilsOnlyItsOwnContent(t *testing.T) {
 	store := open(t, t.TempDir())
 	batch, err := store.NewBatch()
 	must(t, err)
-	for _, size := range []int64{10, 4 << 20} {
+	for _, size := range []int64{10, objects.BufferedSize + 1} {
 		if _, err := batch.Add(size, strings.NewReader(noise(1, int(size/2)))); !errors.Is(err, io.ErrUnexpectedEOF) {
 			t.Fatalf("half of %d bytes gave %v", size, err)
 		}

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
 	"example.com/berth/diffpull/scan"
 )
 
@@ -29,7 +31,12 @@ type FileHeader struct {
 	Size    int64
 	Perm    fs.FileMode
 	ModTime time.Time
+	// Packed, unless it is 0, is the length of what is sent in place of the content, for objects.Unpack.
+	Packed int64
 }
+
+// Length is the number of bytes that follow the header.
+func (h FileHeader) Length() int64 { return cmp.Or(h.Packed, h.Size) }
 
 // Upload copies a directory into the workspace, where it appears whole or not at all.
 type Upload struct {
@@ -61,7 +68,8 @@ func (u *Upload) Begin(header FileHeader) {
 	u.out.number(header.Size)
 	u.out.number(int64(header.Perm.Perm()))
 	u.out.number(header.ModTime.UnixNano())
-	u.unsent = header.Size
+	u.out.number(header.Packed)
+	u.unsent = header.Length()
 }
 
 func (u *Upload) Write(content []byte) (int, error) {
@@ -149,10 +157,11 @@ func unpackRecord(in *decoder, tag int64, unpacker Unpacker) error {
 	header.Size = in.number(0, math.MaxInt64)
 	header.Perm = fs.FileMode(in.number(0, int64(fs.ModePerm)))
 	header.ModTime = time.Unix(0, in.number(math.MinInt64, math.MaxInt64))
+	header.Packed = in.number(0, objects.MaxPackedSize)
 	if in.err != nil {
 		return in.err
 	}
-	if err := unpacker.File(header, io.LimitReader(in.in, header.Size)); err != nil {
+	if err := unpacker.File(header, io.LimitReader(in.in, header.Length())); err != nil {
 		return err
 	}
 	if in.number(tagKeep, tagDiscard) == tagDiscard {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"os"
 	"path"
@@ -36,8 +37,7 @@ func (s *Service) copyFolder(ctx context.Context, b box, r store.Repository, rep
 	if err != nil {
 		return status, err
 	}
-	defer ahead.batch.Abort()
-	defer ahead.stop()
+	defer ahead.close()
 
 	sender := &sender{scanner: s.scanner, dir: r.Folder, name: r.Name, report: report, contents: s.contents, ahead: ahead}
 	defer sender.close()
@@ -45,7 +45,6 @@ func (s *Service) copyFolder(ctx context.Context, b box, r store.Repository, rep
 	if err != nil {
 		return status, err
 	}
-	ahead.stop()
 	// The copy appears in the box only once its base is safe, so no crash leaves one that cannot be pulled.
 	var steps errgroup.Group
 	steps.Go(ahead.batch.Commit)
@@ -68,7 +67,7 @@ type sender struct {
 	report  reporter
 	// contents and ahead are nil if no base is kept.
 	contents diffpull.Contents
-	ahead    *headStart
+	ahead    *readAhead
 
 	upload  *link.Upload
 	folder  *scan.Folder
@@ -85,14 +84,15 @@ func (s *sender) send(ctx context.Context, conn *link.Conn) error {
 	return s.sendRest(ctx, listing)
 }
 
-func (s *sender) list(ctx context.Context) (scan.Listing, error) {
+func (s *sender) list(ctx context.Context) (listing scan.Listing, err error) {
 	s.report("Listing the files of "+s.name, 0, 0)
 	if s.ahead != nil {
-		if listing, fresh := s.ahead.freshListing(ctx); fresh {
-			return listing, nil
-		}
+		listing, err = s.ahead.list()
+		s.folder = s.ahead.folder
+	} else {
+		listing, err = s.scanner.List(ctx, s.dir)
+		s.folder = s.scanner.Open(s.dir, listing)
 	}
-	listing, err := s.scanner.List(ctx, s.dir)
 	if errors.Is(err, scan.ErrTooManyFiles) {
 		err = schema.Errorf(schema.KindLimitExceeded, "%w", err).WithHint("Give a smaller folder, or have git ignore some of it.")
 	}
@@ -108,15 +108,40 @@ func (s *sender) sendListed(ctx context.Context, conn *link.Conn) (scan.Listing,
 	if s.upload, err = link.StartUpload(ctx, conn, link.UploadParams{Repository: s.name, CommitAll: listing.Enclosed}); err != nil {
 		return listing, err
 	}
-	s.folder, s.base, s.leftOut = s.scanner.Open(s.dir, listing), make(diffpull.Tree, len(listing.Paths)), maps.Clone(listing.LeftOut)
+	s.base, s.leftOut = make(diffpull.Tree, len(listing.Paths)), maps.Clone(listing.LeftOut)
 	message := "Copying " + s.name
-	for i, name := range listing.Paths {
-		s.report(message, int64(i), int64(len(listing.Paths)))
-		if err := s.sendFile(ctx, name, s.ahead != nil); err != nil {
+	var done int64
+	for file := range s.listedFiles(listing) {
+		s.report(message, done, int64(len(listing.Paths)))
+		if err := s.sendListedFile(ctx, file); err != nil {
 			return listing, err
 		}
+		done++
+	}
+	if done < int64(len(listing.Paths)) {
+		return listing, errInterrupted
 	}
 	return listing, nil
+}
+
+func (s *sender) listedFiles(listing scan.Listing) iter.Seq[packedFile] {
+	if s.ahead != nil {
+		return s.ahead.files
+	}
+	return func(yield func(packedFile) bool) {
+		for _, name := range listing.Paths {
+			if !yield(packedFile{File: scan.File{Path: name}}) {
+				return
+			}
+		}
+	}
+}
+
+func (s *sender) unlisted(ctx context.Context, listing scan.Listing) (scan.Unlisted, error) {
+	if s.ahead != nil {
+		return s.ahead.unlisted()
+	}
+	return s.scanner.Unlisted(ctx, s.dir, listing)
 }
 
 func (s *sender) sendRest(ctx context.Context, listing scan.Listing) error {
@@ -129,7 +154,7 @@ func (s *sender) sendRest(ctx context.Context, listing scan.Listing) error {
 
 // sendUnlisted sends the empty directories and the included files. They are not in the base, so no pull offers them.
 func (s *sender) sendUnlisted(ctx context.Context, listing scan.Listing) error {
-	unlisted, err := s.scanner.Unlisted(ctx, s.dir, listing)
+	unlisted, err := s.unlisted(ctx, listing)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,22 @@ import (
 // readAttempts is how often a file is read that keeps shrinking under the reader.
 const readAttempts = 3
 
+func (s *sender) sendListedFile(ctx context.Context, file packedFile) error {
+	if file.packed == nil {
+		return s.sendFile(ctx, file.Path, s.ahead != nil)
+	}
+	header := headerOf(file.File)
+	header.Packed = int64(len(file.packed))
+	s.upload.Begin(header)
+	_, _ = s.upload.Write(file.packed) // Keep has the error.
+	s.base[file.Path] = diffpull.Entry{Kind: file.Kind, Hash: file.hash, Size: file.Size}
+	return cmp.Or(ctx.Err(), s.upload.Keep(file.hash))
+}
+
+func headerOf(file scan.File) link.FileHeader {
+	return link.FileHeader{Path: file.Path, Kind: file.Kind, Size: file.Size, Perm: file.Perm, ModTime: file.ModTime}
+}
+
 // sendFile uploads one file of the folder. A file that cannot be read is left out, which is no error.
 func (s *sender) sendFile(ctx context.Context, name string, inBase bool) error {
 	if err := ctx.Err(); err != nil {
@@ -52,7 +68,7 @@ func (s *sender) trySendFile(name string, inBase bool) (unreadable, err error) {
 	}
 	defer content.Close()
 
-	s.upload.Begin(link.FileHeader{Path: name, Kind: file.Kind, Size: file.Size, Perm: file.Perm, ModTime: file.ModTime})
+	s.upload.Begin(headerOf(file))
 	reader := &exactReader{content: content, left: file.Size}
 	var hash diffpull.Hash
 	if inBase {

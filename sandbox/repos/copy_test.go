@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/diffpull/scan/scantest"
 	"example.com/berth/sandbox/link"
@@ -95,7 +96,7 @@ func TestEveryLayoutOfRepositoryStandsAloneInTheBox(t *testing.T) {
 
 func TestTheBaseHoldsWhatWasCopiedUntilTheSessionIsForgotten(t *testing.T) {
 	f := newFixture(t)
-	files := tree{"run": "#!/bin/sh", "large": strings.Repeat("x", 3<<20), "caf\xe9": "", "link": "-> run"}
+	files := tree{"run": "#!/bin/sh", "large": strings.Repeat("x", objects.BufferedSize+1), "packed": strings.Repeat("0123456789", 1<<18), "caf\xe9": "", "link": "-> run"}
 	f.copyIn(f.Write("app", files))
 	must(t, os.RemoveAll(f.Path("app")))
 	base, err := f.service.store.Base(t.Context(), f.session.ID, "app")
@@ -122,16 +123,17 @@ func TestTheBaseHoldsWhatWasCopiedUntilTheSessionIsForgotten(t *testing.T) {
 
 func TestFilesThatChangeDuringTheCopyDoNotSpoilIt(t *testing.T) {
 	f := newFixture(t)
-	original := f.Write("app", tree{"a": "", "gone": "x", "grown": "x", "now-a-directory": "x"})
+	large := strings.Repeat("x", objects.BufferedSize+1) // so that it is read only when its turn comes
+	original := f.Write("app", tree{"a": "", "gone": large, "grown": large, "now-a-directory": large, "small": "x"})
 	ctx := progress.With(t.Context(), func(update progress.Update) {
 		if update.Done == 1 {
 			_ = errors.Join(os.Remove(f.Path("app/gone")), os.Remove(f.Path("app/now-a-directory")))
-			f.Write("app", tree{"grown": "longer", "now-a-directory/f": ""})
+			f.Write("app", tree{"grown": large + "y", "now-a-directory/f": "", "small": "longer"})
 		}
 	})
 	must(t, f.populate(ctx, schema.RepositorySource{Folder: original}))
-	if got, err := os.ReadFile(f.box.Path("workspace/app/grown")); string(got) != "longer" || len(f.listed()[0].LeftOut) > 0 {
-		t.Errorf("grown = %q, %v; %+v", got, err, f.listed())
+	if got, err := os.ReadFile(f.box.Path("workspace/app/grown")); string(got) != large+"y" || len(f.listed()[0].LeftOut) > 0 {
+		t.Errorf("grown = %.20q, %v; %+v", got, err, f.listed())
 	}
 	f.wantAtRisk()
 }

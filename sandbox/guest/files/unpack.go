@@ -87,10 +87,15 @@ func (u *unpacker) File(header link.FileHeader, content io.Reader) error {
 		if err = writeLink(target, content); err == nil {
 			err = u.service.workspace.Own(target)
 		}
-	case header.Size <= maxQueuedFile:
+	case header.Length() <= maxQueuedFile:
 		u.current.content = queuedContents.Get().(*bytes.Buffer)
-		u.current.content.Grow(int(header.Size) + bytes.MinRead)
+		u.current.content.Grow(int(header.Length()) + bytes.MinRead)
 		_, err = u.current.content.ReadFrom(content)
+	case header.Packed > 0:
+		packed := make([]byte, header.Packed)
+		if _, err = io.ReadFull(content, packed); err == nil {
+			u.written, err = u.writeWhole(header, packed)
+		}
 	default:
 		u.written, err = u.writeFile(header, content, u.buffer)
 	}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/diffpull/objects"
 	"example.com/berth/sandbox/link"
 )
 
@@ -79,11 +80,26 @@ func (w *writers) err() error {
 }
 
 func (u *unpacker) writeQueued(file queuedFile) error {
-	written, err := u.writeFile(file.header, file.content, nil)
+	written, err := u.writeWhole(file.header, file.content.Bytes())
 	if err == nil {
 		u.remember(file.header.Path, written, file.hash)
 	}
 	return unpackError(file.header.Path, err)
+}
+
+var unpackedContents = sync.Pool{New: func() any { return new([]byte) }}
+
+// writeWhole writes a file from what was sent for it.
+func (u *unpacker) writeWhole(header link.FileHeader, sent []byte) (_ fs.FileInfo, err error) {
+	if header.Packed == 0 {
+		return u.writeFile(header, bytes.NewReader(sent), nil)
+	}
+	content := unpackedContents.Get().(*[]byte)
+	defer unpackedContents.Put(content)
+	if *content, err = objects.Unpack(*content, sent, header.Size); err != nil {
+		return nil, err
+	}
+	return u.writeFile(header, bytes.NewReader(*content), nil)
 }
 
 func (u *unpacker) writeFile(header link.FileHeader, content io.Reader, buffer []byte) (fs.FileInfo, error) {
