@@ -16,6 +16,8 @@ import (
 const (
 	lookEvery = time.Second
 	readEvery = 10
+	// With no port open, a new one almost always changes the number.
+	readEveryWithNone = 120
 )
 
 // Register serves the link's calls on ports.
@@ -34,8 +36,11 @@ func watch(ctx context.Context, _ link.None, stream *link.Stream) error {
 		case <-ctx.Done():
 			return nil
 		}
-		before := counted
-		if counted = socketCounts(); counted != "" && counted == before && look%readEvery != 0 {
+		before, every := counted, readEvery
+		if len(told) == 0 {
+			every = readEveryWithNone
+		}
+		if counted = socketCounts(); counted != "" && counted == before && look%every != 0 {
 			continue
 		}
 		if now := ports(); !slices.Equal(now, told) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/berth/diffpull/recent"
 	"example.com/berth/sandbox/gate"
 	"example.com/berth/sandbox/guest"
 	"example.com/berth/sandbox/guest/bridge"
@@ -31,6 +32,7 @@ func main() {
 	// A second signal kills the process.
 	context.AfterFunc(ctx, stop)
 	settings.UseKeychain()
+	recent.ReleaseWhenIdle()
 	os.Exit(cli.Main(ctx, version, serveCommand(), toolsCommand(),
 		inBox(link.GuestCommand, 5, func(args []string) error {
 			return guest.Run(ctx, guest.Places{Box: args[0], WorkspaceRoot: args[1], StateDir: args[2], ControlSocket: args[3], GateSocket: args[4]})
