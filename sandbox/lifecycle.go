@@ -31,6 +31,11 @@ func (m *Manager) Stop(ctx context.Context, id string) error {
 	if err != nil || session.Phase != store.Started {
 		return err
 	}
+	return m.stop(ctx, session)
+}
+
+func (m *Manager) stop(ctx context.Context, session store.Session) error {
+	id := session.ID
 	state, err := m.examine(ctx, session)
 	if err != nil {
 		return err
@@ -53,6 +58,18 @@ func (m *Manager) Stop(ctx context.Context, id string) error {
 		attachment.Close()
 	}
 	return m.Store.SetPhase(ctx, id, store.Stopped, problem)
+}
+
+// cutOff stops a box that misbehaves. If that fails, the next attachment finds the same fault and tries again.
+func (m *Manager) cutOff(ctx context.Context, id string, cause error) {
+	ctx, unlock, err := m.lockLifecycle(ctx, id)
+	if err != nil {
+		return
+	}
+	defer unlock()
+	if session, err := m.settled(ctx, id); err == nil && session.Phase == store.Started && m.stop(ctx, session) == nil {
+		_ = m.Notice(ctx, id, "Berth stopped the box: "+cause.Error()+". Its files are kept, and a resume starts it again.")
+	}
 }
 
 // windDown ends the turn and the agent, and stores all that the box has to tell.

@@ -172,6 +172,8 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		case turnEnded <- struct{}{}:
 		default:
 		}
+	}, Misbehaved: func(cause error) {
+		m.inBackground(func(ctx context.Context) { m.cutOff(ctx, session.ID, cause) })
 	}, Gatekeeper: gatekeeper{m, session.ID}})
 	if err != nil {
 		return nil, err

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -17,7 +16,6 @@ import (
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/store"
-	"example.com/berth/schema"
 )
 
 // helloPatience is how long a box that runs may take to answer.
@@ -30,6 +28,8 @@ type Config struct {
 	Store   *store.Store
 	// TurnEnded is called after events with the end of a turn were stored. It must not block.
 	TurnEnded func()
+	// Misbehaved is called, as the attachment ends, for a guest that sends nonsense or sends without end. It must not block.
+	Misbehaved func(cause error)
 	// Serve registers the handlers of the calls that the box makes.
 	Serve      func(guest, gate *link.Mux)
 	Gatekeeper Gatekeeper
@@ -72,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Attachment, error) {
 		}
 		return nil, err
 	}
-	var fromGuest, fromGate link.Mux
+	fromGuest, fromGate := link.Mux{Wary: true}, link.Mux{}
 	a.tunnels.register(&fromGate, config.Gatekeeper)
 	config.Serve(&fromGuest, &fromGate)
 	a.Guest, a.gate = link.Dial(toGuest, &fromGuest), link.Dial(toGate, &fromGate)
@@ -118,23 +118,6 @@ func (a *Attachment) run() {
 	a.Guest.Close()
 	a.gate.Close()
 	running.Wait()
-}
-
-// storeJournal returns when it can go no further. Nothing is lost then: the guest keeps what was not stored.
-func (a *Attachment) storeJournal() {
-	ctx, stored := context.Background(), a.config.Session.Journal
-	for {
-		page, err := link.ReadJournal.Call(ctx, a.Guest, stored)
-		if err != nil || (len(page.Events) == 0 && page.After == stored) {
-			return
-		}
-		if stored, err = a.config.Store.StoreJournal(ctx, a.config.Session.Box, page); err != nil {
-			return
-		}
-		if slices.ContainsFunc(page.Events, func(e schema.Event) bool { return e.Kind == schema.EventTurnEnd }) {
-			a.config.TurnEnded()
-		}
-	}
 }
 
 // Done is closed when the attachment has ended.

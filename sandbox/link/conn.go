@@ -18,8 +18,15 @@ import (
 // ErrLost is in the chain of every error that comes from the link going down.
 var ErrLost = errors.New("the connection to the box was lost")
 
-// maxServing bounds what a peer can make this side hold.
-const maxServing = 256
+// ErrNonsense is in the chain of every error about a message that no Berth would send.
+var ErrNonsense = errors.New("the link carried a malformed message")
+
+// These bound what a peer can make this side hold.
+const (
+	maxServing  = 256
+	waryServing = 32
+	waryMessage = 1 << 20
+)
 
 // Conn is one end of a link.
 type Conn struct{ session *yamux.Session }
@@ -70,7 +77,7 @@ func (c *Conn) open(ctx context.Context, method string, params any) (*Stream, er
 	if err != nil {
 		return nil, ErrLost
 	}
-	stream := newStream(ctx, raw)
+	stream := newStream(ctx, raw, MaxMessage)
 	if err := stream.Send(request{Method: method, Params: encoded}); err != nil {
 		_ = stream.Close()
 		return nil, err
@@ -79,7 +86,11 @@ func (c *Conn) open(ctx context.Context, method string, params any) (*Stream, er
 }
 
 func (c *Conn) serve(mux *Mux) {
-	slots := make(chan struct{}, maxServing)
+	serving, largest := maxServing, uint32(MaxMessage)
+	if mux.Wary {
+		serving, largest = waryServing, waryMessage
+	}
+	slots := make(chan struct{}, serving)
 	for {
 		raw, err := c.session.AcceptStream()
 		if err != nil {
@@ -92,7 +103,7 @@ func (c *Conn) serve(mux *Mux) {
 		slots <- struct{}{}
 		go func() {
 			defer func() { <-slots }()
-			stream := newStream(context.Background(), raw)
+			stream := newStream(context.Background(), raw, largest)
 			defer stream.Close()
 			if err := mux.dispatch(stream); err != nil {
 				stream.fail(err)
@@ -103,6 +114,8 @@ func (c *Conn) serve(mux *Mux) {
 
 // Mux holds the handlers of one end. Register them all before it is used.
 type Mux struct {
+	// Wary is for calls from a box: few at a time, and small.
+	Wary     bool
 	handlers map[string]func(context.Context, json.RawMessage, *Stream) error
 }
 

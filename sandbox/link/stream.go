@@ -69,7 +69,7 @@ type Stream struct {
 	recycle func()
 }
 
-func newStream(ctx context.Context, raw net.Conn) *Stream {
+func newStream(ctx context.Context, raw net.Conn, largest uint32) *Stream {
 	s := &Stream{raw: raw, frames: make(chan frame, 1)}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	peerWaiting, peerGone := context.WithCancel(s.ctx)
@@ -79,7 +79,7 @@ func newStream(ctx context.Context, raw net.Conn) *Stream {
 		_ = raw.Close()
 	})
 	go func() {
-		s.readErr = s.readFrames()
+		s.readErr = s.readFrames(largest)
 		close(s.frames)
 		peerGone()
 		_ = raw.SetWriteDeadline(time.Now()) // nobody will read what is written from now on
@@ -87,15 +87,15 @@ func newStream(ctx context.Context, raw net.Conn) *Stream {
 	return s
 }
 
-func (s *Stream) readFrames() error {
+func (s *Stream) readFrames(largest uint32) error {
 	for {
 		var header [headerSize]byte
 		if _, err := io.ReadFull(s.raw, header[:]); err != nil {
 			return ErrLost
 		}
 		size := binary.BigEndian.Uint32(header[1:])
-		if size > MaxMessage {
-			return schema.Errorf(schema.KindLimitExceeded, "the box sent a message of %d bytes; the limit is %d", size, MaxMessage)
+		if size > largest {
+			return schema.Errorf(schema.KindLimitExceeded, "%w: it has %d bytes, and the limit is %d", ErrNonsense, size, largest)
 		}
 		body, recycle := borrow(int(size))
 		if _, err := io.ReadFull(s.raw, body); err != nil {
@@ -175,10 +175,10 @@ func (s *Stream) Receive(message any) error {
 		return err
 	}
 	if next.kind != frameMessage || len(s.unread) > 0 {
-		return errors.New("the link carried data where a message was due")
+		return fmt.Errorf("%w: it is data, where a message was due", ErrNonsense)
 	}
 	if err := json.Unmarshal(next.body, message); err != nil {
-		return fmt.Errorf("the link carried a malformed message: %w", err)
+		return fmt.Errorf("%w: %w", ErrNonsense, err)
 	}
 	return nil
 }
