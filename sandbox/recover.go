@@ -91,6 +91,7 @@ func (m *Manager) repair(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
+	spec.Unattended = true
 	state, err := m.examine(ctx, session)
 	if err != nil {
 		return err

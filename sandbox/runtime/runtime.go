@@ -59,10 +59,12 @@ func Unavailable(probed schema.Environment) error {
 
 // Spec describes a box.
 type Spec struct {
-	Box       string
-	SessionID string
-	Limits    schema.Limits
-	Tool      Package
+	// Unattended keeps Start from replacing a box that has just been removed, which is for the user to decide.
+	Unattended bool
+	Box        string
+	SessionID  string
+	Limits     schema.Limits
+	Tool       Package
 	// DirectNetwork gives the box a network of its own, besides the gate. A runtime that cannot must refuse.
 	DirectNetwork bool
 	// Toolchains are directories of the host, for a box that has no image.

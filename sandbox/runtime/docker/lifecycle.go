@@ -64,7 +64,7 @@ func (r *Runtime) readyBox(ctx context.Context, plan blueprint) error {
 	name := boxName(plan.Box)
 	found, err := r.api.ContainerInspect(ctx, name)
 	switch {
-	case errdefs.IsNotFound(err):
+	case errdefs.IsNotFound(err) && !plan.Unattended:
 		err = r.create(ctx, name, plan, r.boxContainer)
 	case err == nil && found.State.Paused:
 		return r.api.ContainerUnpause(ctx, name)
@@ -124,6 +124,7 @@ func (r *Runtime) State(ctx context.Context, box string) (runtime.State, error) 
 	switch {
 	case err == nil && found.State.Running:
 		return runtime.Running, nil
+	case err == nil && found.State.Status == container.StateRemoving:
 	case err == nil:
 		return runtime.Stopped, nil
 	case !errdefs.IsNotFound(err):

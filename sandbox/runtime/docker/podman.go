@@ -17,7 +17,9 @@ func (r *Runtime) labelVolumes(ctx context.Context, mounts []mount.Mount) {
 	for _, wanted := range mounts {
 		if options := wanted.VolumeOptions; options != nil && len(options.Labels) > 0 {
 			// It may exist already. Any other failure comes again with the container.
-			made.Go(func() { _, _ = r.api.VolumeCreate(ctx, dockervolume.CreateOptions{Name: wanted.Source, Labels: options.Labels}) })
+			made.Go(func() {
+				_, _ = r.api.VolumeCreate(ctx, dockervolume.CreateOptions{Name: wanted.Source, Labels: options.Labels})
+			})
 		}
 	}
 	made.Wait()
