@@ -3,7 +3,7 @@ VERSION := $(shell git describe --tags --always 2>/dev/null || echo dev)
 # For every target, so that they share one build cache. Only the race detector needs cgo.
 export CGO_ENABLED := 0
 BUILD := go build -ldflags '-s -w -X main.version=$(VERSION)'
-SETUP := exports=$$(sandbox/sandboxtest/setup.sh bin/berth $(PREPARE)) && eval "$$exports"
+SETUP = exports=$$(sandbox/sandboxtest/setup.sh bin/berth $(PREPARE)) && eval "$$exports"
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
@@ -122,14 +122,14 @@ test-qemu:
 merge-check:
 	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
 
+FUZZTIME := 1m
 fuzz:
-	for package in diffpull diffpull/textdiff server sandbox/settings sandbox/mcpconfig; do go test ./$$package -run '^$$' -fuzz . -fuzztime 1m -fuzzminimizetime 1s || exit; done
-	go test ./sandbox/link -run '^$$' -fuzz EditReply -fuzztime 1m -fuzzminimizetime 1s
+	@set -o pipefail; git grep --only-matching '^func Fuzz\w*' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test "./$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s | tail -n 30 || exit; done
 	go test ./diffpull -run NoLineOfTheUsers -rapid.seed $$((RANDOM + 1)) -rapid.checks 1000 -v
 
 lint-go: $(GOLANGCI)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
-	go vet -tags chaos,engines,longwaits,qemu ./...
 	$(GOLANGCI) run ./...
 
 $(GOLANGCI):

@@ -81,7 +81,7 @@ func TestABubblewrapBoxHasOnlyWhatItIsGiven(t *testing.T) {
 			`whoami; hostname; echo ~; greet; ls -A ` + w.Home + ` /opt /var /home | xargs`: "agent\nberth\n/home/agent\ngreetings\n" +
 				"/home: agent /opt: berth " + w.Home + ": my tools /var: tmp\n",
 			`ls -d /root /etc/shadow /etc/ssh /etc/ssl/private /etc/gitconfig /etc/machine-id /run/user /sys/class /usr/local/etc/*`: "",
-			`touch /x /usr/x /etc/ssl/certs/x /opt/berth/x /run/berth-gate/x "$(command -v greet)" 2>&1 | grep -c Read-only`:         "6\n",
+			`touch /x /usr/x /etc/ssl/certs/x /opt/berth/x /run/berth-gate/x "$(command -v greet)x" 2>&1 | grep -c Read-only`:        "6\n",
 			`test -O /dev/null -o -O /usr/bin/env && echo owns; touch ~/x /tmp/x /var/tmp/y /dev/shm/x /workspace/x && echo writes`:  "writes\n",
 			`grep -E '^(CapEff|CapPrm|CapAmb|NoNewPrivs|Seccomp):' /proc/self/status | cut -f2 | sed 's/^0*$/0/' | xargs`:            "0 0 0 1 2\n",
 			`cat /proc/[0-9]*/environ | grep -c 'AMBIENT_SECRE[T]'; ls /proc/self/fd | xargs`:                                        "0\n0 1 2 3\n",

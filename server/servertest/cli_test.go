@@ -72,8 +72,8 @@ func TestScriptsCanTellFailuresApart(t *testing.T) {
 	equal(t, missing.Code, 6)
 	contains(t, missing.Stdout, `"kind":"environmentUnavailable"`)
 	doctor := w.Run(Command{Env: noEngine, Args: []string{"doctor"}})
-	equal(t, doctor.Code, 6)
 	contains(t, doctor.Stdout, "Docker: not running", "berth connect claude")
+	equal(t, w.Run(Command{Env: append(noEngine, "PATH="+t.TempDir()), Args: []string{"doctor"}}).Code, 6)
 	contains(t, w.succeed(w.Berth("", "doctor")), "Docker: ready")
 
 	// Work that --pull did not bring back is not thrown away by --rm.

@@ -26,7 +26,9 @@ const startTerminal = `DISPLAY=:1 setsid xterm -bg '#ff0000' -fullscreen -e sh -
 until test -e /tmp/typed; do sleep 0.2; done`
 
 func machineDesktopWorks(t *testing.T, s Session) {
-	look := func() image.Image { return decodePNG(t, succeedAll(s, desktopStep("screenshot", nil))[0].Content[0].Data) }
+	look := func() image.Image {
+		return decodePNG(t, succeedAll(s, desktopStep("screenshot", nil))[0].Content[0].Data)
+	}
 	typed := func(last string) string {
 		return inMachine(s, fmt.Sprintf("for _ in $(seq 100); do grep -qF %q /tmp/typed && break; sleep 0.3; done; cat -v /tmp/typed", last))
 	}
