@@ -29,7 +29,14 @@ func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.F
 	switch params.Form {
 	case schema.FormSettings:
 		return forms.Global(global), nil
+	case schema.FormProject:
+		project, now, err := h.projectSettings(ctx, global, params.Folder)
+		return forms.Project(project, now, global), err
 	case schema.FormNewSession:
+		// The user may still be typing the folder, and the create will refuse a wrong one.
+		if _, now, err := h.projectSettings(ctx, global, params.Folder); err == nil {
+			global = now
+		}
 		return forms.NewSession(global, h.sandbox.FormFor(params.Environment)), nil
 	case schema.FormSession:
 		session, err := h.sandbox.Session(ctx, params.SessionID)
@@ -38,7 +45,7 @@ func (h *Handlers) form(ctx context.Context, params schema.FormParams) (schema.F
 		}
 		return forms.Session(session, global, h.sandbox.FormFor(session.Config.Environment)), nil
 	default:
-		return schema.Form{}, invalid(`"form" must be newSession, session or settings`)
+		return schema.Form{}, invalid(`"form" must be newSession, session, project or settings`)
 	}
 }
 
@@ -52,6 +59,8 @@ func (h *Handlers) saveForm(ctx context.Context, params schema.SaveFormParams) (
 	case err != nil:
 	case params.Form == schema.FormSession:
 		err = h.changeSession(ctx, params.SessionID, global, form, params.Values)
+	case params.Form == schema.FormProject:
+		err = h.saveProject(ctx, global, params)
 	case params.Form == schema.FormSettings:
 		var patch map[string]any
 		if patch, err = forms.Patch(global, params.Values); err == nil {

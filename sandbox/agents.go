@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
@@ -32,6 +33,7 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 	if err != nil {
 		return false, err
 	}
+	lacks := slices.Concat(environment.Lacks(), session.Config.Recipe.Lacks)
 	var plan access.Plan
 	var login logins.Access
 	forGate := func() (config link.GateConfig, err error) {
@@ -62,18 +64,18 @@ func (m *Manager) configure(ctx context.Context, session store.Session, attachme
 		label, routed := gate.Labels[link.ModelRoute]
 		connected = routed || login.InBox.Env != "" || agent.Login == nil
 		launch := agent.Launch(agents.Setting{
-			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot,
+			ToolDir: environment.ToolDir(agent.Package), WorkspaceRoot: attachment.WorkspaceRoot, Root: strings.HasPrefix(session.Config.Recipe.Owner, "0:"),
 			Account: agents.ParseLabel(label), Instructions: session.Config.Instructions, ClaudeModels: m.claudeModels(session),
-			MCPServers: append(builtInServers(environment.Lacks()), plan.MCPServers...), Lacks: environment.Lacks(),
+			MCPServers: append(builtInServers(lacks), plan.MCPServers...), Lacks: lacks,
 			NestedDocker: session.Config.Docker.Inside.Wanted(),
 		})
 		launch.Model, launch.Options = session.Config.Model, session.Config.Options
 		plan.Guest.Authority = gate.Authority
-		return link.GuestConfig{
+		return withRecipe(link.GuestConfig{
 			Agent: launch, History: historyConfig(session, agent), GitAuthor: session.Config.GitAuthor, ExtraCAs: plan.Gate.ExtraCAs, Access: plan.Guest,
 			FirstStart: session.Phase == store.Creating && len(session.Config.Offer.Models) == 0, Disconnected: !connected, Login: login.InBox,
 			AutoQA: session.Config.AutoQA,
-		}
+		}, session, nodeFor(session, agent, environment))
 	}
 	_, err = attachment.Configure(ctx, forGate, forGuest)
 	return connected, err

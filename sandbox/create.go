@@ -40,6 +40,8 @@ type Request struct {
 	Parent *store.Session
 	// Stored is called as soon as the session exists, long before its box is ready.
 	Stored func(store.Session)
+
+	wishes forms.Wishes
 }
 
 // Create makes a session and returns its id once the box is ready. If the id is taken, it only waits for that session.
@@ -55,6 +57,9 @@ func (m *Manager) Create(ctx context.Context, request Request) (string, error) {
 		return id, nil
 	}
 
+	if request.wishes, request.Settings, err = forms.TakeWishes(request.Settings); err != nil {
+		return "", err
+	}
 	session, sources, err := m.draft(ctx, id, request)
 	if err != nil {
 		return "", err
@@ -141,6 +146,9 @@ func (m *Manager) draft(ctx context.Context, id string, request Request) (sessio
 	if sources, err = m.Repos.Resolve(ctx, request.Client, access.OverHTTP(defaults, request.Repositories...)); err != nil {
 		return session, nil, err
 	}
+	if defaults, err = m.withProject(ctx, defaults, sources, request, environment.ID()); err != nil {
+		return session, nil, err
+	}
 	config := store.Config{
 		Agent: agent.ID, Command: agent.Command, Environment: environment.ID(), Engine: environment.Address(),
 		AgentVersion: agent.AtVersion(defaults.AgentVersions[agent.ID]).Package.Version,
@@ -208,47 +216,44 @@ func (m *Manager) build(ctx context.Context, session store.Session, sources []so
 		}
 	}
 	request.Stored(session)
-	environment, spec, err := m.placement(session)
-	if err != nil {
-		return err
-	}
 	ctx, copied := m.Repos.HeadStart(ctx, sources)
 	defer copied()
-	if err := environment.Create(ctx, spec); err != nil {
-		return err
+	session, attachment, err := m.equip(ctx, session, sources, request)
+	if err == nil && request.Parent == nil {
+		err = cmp.Or(m.rememberChoices(ctx, session.Config), m.rememberProject(ctx, session, sources, request))
 	}
-	attachment, err := m.connect(ctx, session.ID)
 	if err != nil {
 		return err
 	}
-	steps, stepCtx := errgroup.WithContext(ctx)
+	m.forwardPorts(ctx, session)
+	return m.finishCreate(ctx, session, attachment)
+}
+
+func (m *Manager) populateAndStart(ctx context.Context, session store.Session, sources []source.Source, guest *link.Conn) error {
+	steps, ctx := errgroup.WithContext(ctx)
 	populated := make(chan struct{})
 	steps.Go(func() error {
 		// An agent looks for instructions and skills when it starts.
 		if mayGuide(session, sources) {
 			<-populated
 		}
-		return m.startAgent(stepCtx, session, attachment.Guest)
+		return m.startAgent(ctx, session, guest)
 	})
 	steps.Go(func() error {
 		defer close(populated)
-		unlock, err := m.Lock(stepCtx, session.ID)
-		if err != nil {
-			return err
-		}
-		defer unlock()
-		defer progress.Step(stepCtx, "Starting the agent")
-		return m.Repos.Populate(stepCtx, session.ID, attachment.Guest, sources)
+		defer progress.Step(ctx, "Starting the agent")
+		return m.populate(ctx, session, sources, guest)
 	})
-	if err := steps.Wait(); err != nil {
+	return steps.Wait()
+}
+
+func (m *Manager) populate(ctx context.Context, session store.Session, sources []source.Source, guest *link.Conn) error {
+	unlock, err := m.Lock(ctx, session.ID)
+	if err != nil {
 		return err
 	}
-	if request.Parent == nil {
-		if err := m.rememberChoices(ctx, session.Config); err != nil {
-			return err
-		}
-	}
-	return m.finishCreate(ctx, session, attachment)
+	defer unlock()
+	return m.Repos.Populate(ctx, session.ID, guest, sources)
 }
 
 func (m *Manager) finishCreate(ctx context.Context, session store.Session, attachment *attach.Attachment) error {
@@ -271,6 +276,7 @@ func (m *Manager) placement(session store.Session) (runtime.Runtime, runtime.Spe
 	environment, err := m.RuntimeOf(session)
 	return environment, runtime.Spec{
 		Box: session.Box, SessionID: session.ID, Limits: session.Config.Limits, Tool: agent.Package, Toolchains: session.Config.Toolchains,
+		Image: session.Config.Recipe.Image, User: session.Config.Recipe.User,
 		DirectNetwork: session.Config.Network.Policy == schema.NetworkDirect, Docker: session.Config.Docker,
 	}, err
 }

@@ -80,6 +80,10 @@ func (m *Manager) chooseEnvironment(ctx context.Context, request Request, wanted
 	if wanted, err = m.FormFor(environment.ID()).Fit(wanted, request.Settings); err != nil {
 		return nil, wanted, err
 	}
+	if request.wishes.Refresh && slices.Contains(environment.Lacks(), schema.FeatureImage) {
+		return nil, wanted, schema.Errorf(schema.KindInvalidParams, "the environment %s has no image to refresh", environment.ID()).
+			WithHint("Leave it out, or choose another environment.")
+	}
 	if probed := environment.Probe(ctx); !probed.Available {
 		return nil, wanted, cmp.Or(ctx.Err(), runtime.Unavailable(probed))
 	}

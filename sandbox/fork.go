@@ -143,6 +143,9 @@ func (m *Manager) buildFork(ctx context.Context, fork, origin store.Session, sna
 			return err
 		}
 	}
+	if err := runOnStart(ctx, fork, attachment); err != nil {
+		return err
+	}
 	progress.Step(ctx, "Starting the agent")
 	if err := m.startAgent(ctx, fork, attachment.Guest); err != nil {
 		return err

@@ -114,6 +114,10 @@ func (m *Manager) reopen(ctx context.Context, session store.Session) error {
 	if err != nil {
 		return err
 	}
+	if err := runOnStart(ctx, session, attachment); err != nil {
+		return err
+	}
+	m.forwardPorts(ctx, session)
 	// A box without its agent is still of use: its work can be pulled.
 	connected, err := m.configure(ctx, session, attachment)
 	if err != nil || !connected {
@@ -130,6 +134,9 @@ func (m *Manager) start(ctx context.Context, session store.Session) error {
 	state, err := m.examine(ctx, session)
 	if err == nil && state != runtime.Running {
 		err = m.takeVersion(ctx, &session)
+	}
+	if err == nil && state == runtime.Missing {
+		err = m.dropLostImage(ctx, &session)
 	}
 	if err != nil {
 		return err

@@ -57,6 +57,8 @@ type Event struct {
 	QA *QARun `json:"qa,omitempty"`
 	// For `prompt`: this is a verification turn, and the text is Berth's and not the user's.
 	Verification bool `json:"verification,omitempty"`
+	// For `notice`: it is about the box's image or its set-up.
+	Setup bool `json:"setup,omitempty"`
 	// For `changes`.
 	Changes *ChangedFiles `json:"changes,omitempty"`
 	// For `rewind`.

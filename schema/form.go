@@ -7,7 +7,7 @@ var (
 	FormGet = query[FormParams, Form]("form/get",
 		"Describes a form, with its current values.")
 	FormSave = command[SaveFormParams, Form]("form/save",
-		"Saves fields of the `settings` or the `session` form at once, and returns the form as it now is.")
+		"Saves fields of the `settings`, the `project` or the `session` form at once, and returns the form as it now is.")
 )
 
 // DefaultsParams says what the new session will hold.
@@ -28,12 +28,14 @@ type Defaults struct {
 
 // FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in
 // `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults.
+// `project` is what is remembered for the sessions that have one first repository.
 type FormID string
 
 // The forms.
 const (
 	FormNewSession FormID = "newSession"
 	FormSession    FormID = "session"
+	FormProject    FormID = "project"
 	FormSettings   FormID = "settings"
 )
 
@@ -44,6 +46,8 @@ type FormParams struct {
 	SessionID string `json:"sessionId,omitempty"`
 	// For the `newSession` form: leave out what this environment cannot do.
 	Environment string `json:"environment,omitempty"`
+	// The first repository's folder or URL. It prefills the `newSession` form, and names the project of the `project` form.
+	Folder string `json:"folder,omitempty"`
 }
 
 // SaveFormParams changes fields of a form.

@@ -16,6 +16,10 @@ type Settings struct {
 	Instructions string         `json:"instructions,omitempty"`
 	Limits       Limits         `json:"limits,omitzero"`
 	Docker       DockerSettings `json:"docker,omitzero"`
+	// Any glibc image with git and bash. Absent means Berth's own. A repository's devcontainer.json wins over this default.
+	Image        string               `json:"image,omitempty"`
+	Devcontainer DevcontainerSettings `json:"devcontainer,omitzero"`
+	Setup        SetupSettings        `json:"setup,omitzero"`
 	// Follow each turn that changed files with a verification turn. It costs model time.
 	AutoQA       bool                `json:"autoQa,omitempty"`
 	Snapshots    SnapshotSettings    `json:"snapshots,omitzero"`

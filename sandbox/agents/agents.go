@@ -39,6 +39,8 @@ type Agent struct {
 type Setting struct {
 	ToolDir       string
 	WorkspaceRoot string
+	// Root says that the image's user is root.
+	Root bool
 	// Account describes the credential in the gate, if there is one.
 	Account      Account
 	Instructions string
@@ -119,7 +121,9 @@ func (s Setting) briefing() string {
 	if !slices.Contains(s.Lacks, schema.FeatureDesktop) {
 		text += "\n- The desktop MCP server gives you a display with a browser, to see and try what you build. The user can watch it, and sees your screenshots and recordings."
 	}
-	if slices.Contains(s.Lacks, schema.FeatureSudo) {
+	if s.Root {
+		text += "\n- You are root, and need no sudo."
+	} else if slices.Contains(s.Lacks, schema.FeatureSudo) {
 		text += "\n- You have no sudo. Install what you need under your home directory."
 	} else {
 		text += "\n- You have sudo."

@@ -57,7 +57,7 @@ var table = []setting{
 		description: "How many processes and threads the box may have at one time.",
 		read:        func(s schema.Settings) string { return strconv.FormatInt(s.Limits.Processes, 10) },
 	},
-	toolchains,
+	toolchains, ownImage, devcontainerUse, devcontainerFile, setupScript, setupCommand, setupVariables,
 	networkPolicy, allowedHosts, inspectLLM,
 	dockerEngine, ociRuntime, nestedDocker,
 	automaticSnapshots, keptSnapshots, snapshotRoom,

@@ -42,6 +42,7 @@ func NewSession(global schema.Settings, environment Environment) schema.Form {
 			fields.add(setting.group, environment.limit(setting.field(global, global)))
 		}
 	}
+	fields.addWishes()
 	return fields.form("Advanced")
 }
 

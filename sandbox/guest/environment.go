@@ -5,20 +5,18 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/berth/sandbox/guest/home"
+	"example.com/berth/sandbox/guest/setup"
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/variables"
 	"example.com/berth/schema"
 )
-
-const agentUser = "agent"
 
 // nobodyInParticular lets the agent commit when the user has no git identity anywhere.
 var nobodyInParticular = schema.GitAuthor{Name: "Berth agent", Email: "agent@berth.invalid"}
@@ -27,21 +25,18 @@ func openWorkspace(root string) (*workspace.Workspace, error) {
 	if runtime.GOOS != "linux" {
 		return openOwnWorkspace(root)
 	}
-	account, err := user.Lookup(agentUser)
+	w, err := setup.Workspace(root)
 	if err != nil {
-		return nil, fmt.Errorf("the image needs a user named %q, as Berth's own has: %w", agentUser, err)
+		return nil, err
 	}
-	w := &workspace.Workspace{Root: root, Home: account.HomeDir}
-	w.UID, _ = strconv.Atoi(account.Uid)
-	w.GID, _ = strconv.Atoi(account.Gid)
-	w.SetEnv(baseEnv())
+	w.SetEnv(baseEnv(w))
 	return w, w.Own(root)
 }
 
-func baseEnv() []string {
+func baseEnv(w *workspace.Workspace) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "BERTH_") })
 	if runtime.GOOS == "linux" {
-		env = append(env, "USER="+agentUser, "LOGNAME="+agentUser)
+		env = append(env, "USER="+w.User, "LOGNAME="+w.User)
 	}
 	return slices.Concat(env, systemEnv(), proxyEnv(), []string{"GIT_TERMINAL_PROMPT=0"})
 }
@@ -52,7 +47,7 @@ func setUp(w *workspace.Workspace, config link.GuestConfig) error {
 	if err != nil {
 		return err
 	}
-	env = append(baseEnv(), env...)
+	env = keepPreload(variables.Apply(append(baseEnv(w), env...), config.Variables))
 	author := nobodyInParticular
 	if config.GitAuthor != nil {
 		// Variables win over a repository's own configuration.

@@ -18,6 +18,7 @@ import (
 	"example.com/berth/sandbox/guest/journal"
 	"example.com/berth/sandbox/guest/listeners"
 	"example.com/berth/sandbox/guest/reader"
+	"example.com/berth/sandbox/guest/setup"
 	"example.com/berth/sandbox/guest/shell"
 	"example.com/berth/sandbox/guest/terminal"
 	"example.com/berth/sandbox/guest/tools"
@@ -64,6 +65,7 @@ type guest struct {
 	shells    *shell.Manager
 	desktop   *desktop.Desktop
 	verifier  *verifier
+	setup     *setup.Service
 	nested    *nestedDocker
 	exit      func()
 }
@@ -123,6 +125,7 @@ func newGuest(places Places, exit func()) (*guest, error) {
 	g.agent = newSupervisor(g.workspace, recorder, g.questions, g.memory, recap)
 	g.verifier = newVerifier(recorder, g.agent)
 	g.desktop = g.newDesktop(recorder)
+	g.setup = g.newSetup(recorder)
 	g.queue = &queue{verifier: g.verifier, recorder: recorder, memory: g.memory, run: g.runTurn}
 	if g.history, err = newHistory(g, recap); err != nil {
 		return nil, err
@@ -155,6 +158,7 @@ func (g *guest) routes() *link.Mux {
 	link.PackageHosts.Handle(mux, g.packageHosts)
 	reader.Register(mux, g.workspace)
 	g.shells.Register(mux)
+	g.setup.Register(mux)
 	terminal.Register(mux, g.workspace, sacrificeFirst)
 	listeners.Register(mux)
 	g.desktop.Register(mux)
@@ -174,6 +178,7 @@ func (g *guest) configure(_ context.Context, config link.GuestConfig) (link.None
 		return link.None{}, fmt.Errorf("cannot set up the box: %w", err)
 	}
 	g.nested.ensure()
+	g.runOnStart(config.OnStart)
 	return link.None{}, g.history.configure(config.History)
 }
 

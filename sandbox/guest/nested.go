@@ -24,7 +24,7 @@ func (g *guest) newNestedDocker(ctx context.Context) *nestedDocker {
 			return
 		}
 		wait, err := nested.Engine{
-			Workspace: g.workspace, Env: append(baseEnv(), "SSL_CERT_FILE="+caBundle), Notice: notice,
+			Workspace: g.workspace, Env: append(baseEnv(g.workspace), "SSL_CERT_FILE="+caBundle), Notice: notice,
 			Relay: func(listener net.Listener) { relay(listener, g.GateSocket) },
 		}.Start(ctx)
 		if err != nil {

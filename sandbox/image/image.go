@@ -19,6 +19,8 @@ type Recipe struct {
 	// Tag changes with the Dockerfile and its bases, so an image that exists is up to date.
 	Tag  string
 	Args map[string]*string
+	// Foreign says that the base is not Berth's own, so the programs that the build runs are not to be trusted.
+	Foreign bool
 
 	dockerfile []byte
 }

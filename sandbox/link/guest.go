@@ -68,8 +68,11 @@ type GuestConfig struct {
 	// FirstStart makes an option that the agent refuses an error. Later it is a notice, since options come and go with the model.
 	FirstStart bool `json:"firstStart,omitempty"`
 	// Disconnected says that the agent lacks its credential, so it is not worth starting.
-	Disconnected bool     `json:"disconnected,omitempty"`
-	Login        BoxLogin `json:"login,omitzero"`
+	Disconnected bool       `json:"disconnected,omitempty"`
+	Login        BoxLogin   `json:"login,omitzero"`
+	Variables    []Variable `json:"variables,omitempty"`
+	// OnStart runs once in the guest's life, before any prompt.
+	OnStart []Step `json:"onStart,omitempty"`
 	// ExtraCAs is PEM.
 	ExtraCAs string      `json:"extraCAs,omitempty"`
 	Access   GuestAccess `json:"access,omitzero"`

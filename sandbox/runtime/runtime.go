@@ -65,6 +65,8 @@ type Spec struct {
 	SessionID  string
 	Limits     schema.Limits
 	Tool       Package
+	// Image is an Imager's id for one, or "" for Berth's own. User is whom the agent runs as in it; "" lets the guest choose.
+	Image, User string
 	// DirectNetwork gives the box a network of its own, besides the gate. A runtime that cannot must refuse.
 	DirectNetwork bool
 	// Toolchains are directories of the host, for a box that has no image.

@@ -110,7 +110,8 @@ func validate(settings schema.Settings) error {
 			return fmt.Errorf(`"agents.%s.command" must name a program`, id)
 		}
 	}
-	return cmp.Or(checkAgents(settings), validateDocker(settings.Docker), validateAccess(settings), validateHistory(settings), validateToolchains(settings.Toolchains), CheckAuthor(settings.GitAuthor))
+	return cmp.Or(checkAgents(settings), validateDocker(settings.Docker), validateAccess(settings), validateHistory(settings),
+		validateToolchains(settings.Toolchains), validateImage(settings), CheckAuthor(settings.GitAuthor))
 }
 
 // CheckAuthor refuses an author that git would refuse or alter. nil is none.

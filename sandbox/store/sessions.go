@@ -57,6 +57,7 @@ type Config struct {
 	Offer schema.AgentOffer `json:"offer,omitzero"`
 	// Settings are the session's own copy, with the defaults filled in.
 	schema.Settings `json:"settings"`
+	Recipe          Recipe `json:"recipe,omitzero"`
 	// ClosedRoots are the places in the box that the user does not want to browse.
 	ClosedRoots []string `json:"closedRoots,omitempty"`
 }

@@ -10,19 +10,19 @@ import (
 	"example.com/berth/schema"
 )
 
-const configHelp = `Show or change the settings that new sessions start from, or with --session those of one session.
+const configHelp = `Show or change the settings that new sessions start from, with --project those of one project, or with --session those of one session.
 With a KEY alone, print its value and explain it. An empty VALUE restores the default; empty instructions mean none.`
 
 func (a *app) configCommand() *cobra.Command {
-	var session string
+	var session, project string
 	command := &cobra.Command{
 		Use: "config [KEY [VALUE]]", Short: "Show or change settings", Long: configHelp, Args: cobra.MaximumNArgs(2),
 		Example: "  berth config limits.memoryMb 8192\n  berth config --session 3f model opus",
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.config(command.Context(), session, args)
+			return a.config(command.Context(), session, project, args)
 		},
 		ValidArgsFunction: func(command *cobra.Command, args []string, _ string) (keys []string, _ cobra.ShellCompDirective) {
-			if _, form, err := a.form(command.Context(), session); err == nil && len(args) == 0 {
+			if _, form, err := a.form(command.Context(), session, project); err == nil && len(args) == 0 {
 				for _, field := range fieldsOf(form) {
 					keys = append(keys, cobra.CompletionWithDesc(oneLine(field.Key), oneLine(field.Label)))
 				}
@@ -31,12 +31,17 @@ func (a *app) configCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVarP(&session, "session", "s", "", "the `session` whose settings are meant")
+	command.Flags().StringVarP(&project, "project", "p", "", "the `folder` or URL whose remembered image, set-up and variables are meant")
+	command.MarkFlagsMutuallyExclusive("session", "project")
 	_ = command.RegisterFlagCompletionFunc("session", a.completeSession)
 	return command
 }
 
-func (a *app) form(ctx context.Context, sessionPrefix string) (params schema.FormParams, form schema.Form, err error) {
+func (a *app) form(ctx context.Context, sessionPrefix, project string) (params schema.FormParams, form schema.Form, err error) {
 	params.Form = schema.FormSettings
+	if project != "" {
+		params = schema.FormParams{Form: schema.FormProject, Folder: project}
+	}
 	if sessionPrefix != "" {
 		session, err := a.findSession(ctx, sessionPrefix)
 		if err != nil {
@@ -55,8 +60,8 @@ func fieldsOf(form schema.Form) (fields []schema.FormField) {
 	return fields
 }
 
-func (a *app) config(ctx context.Context, session string, args []string) error {
-	params, form, err := a.form(ctx, session)
+func (a *app) config(ctx context.Context, session, project string, args []string) error {
+	params, form, err := a.form(ctx, session, project)
 	if err == nil && len(args) == 2 {
 		form, err = call(ctx, a, schema.FormSave, schema.SaveFormParams{FormParams: params, Values: map[string]string{args[0]: args[1]}})
 	}

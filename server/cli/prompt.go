@@ -86,15 +86,17 @@ func fromVariable(name string) (string, error) {
 	return "", usage("the variable that --key-env names is empty or not exported; give its name, not its value")
 }
 
-func readStdin() (string, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxStdin+1))
+func readStdin() (string, error) { return readText(os.Stdin, "standard input") }
+
+func readText(from io.Reader, name string) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(encoding.Nop.NewDecoder())), maxStdin+1))
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("cannot read standard input: %w", err)
+		return "", fmt.Errorf("cannot read %s: %w", name, err)
 	case len(data) > maxStdin:
-		return "", schema.Errorf(schema.KindLimitExceeded, "standard input is over 8 MiB")
+		return "", schema.Errorf(schema.KindLimitExceeded, "%s is over 8 MiB", name)
 	case !utf8.Valid(data):
-		return "", usage("standard input is not UTF-8; convert it with iconv")
+		return "", usage("%s is not UTF-8; convert it with iconv", name)
 	}
 	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
 }

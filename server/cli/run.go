@@ -20,6 +20,7 @@ type runFlags struct {
 	turnFlags
 	create       schema.CreateParams
 	repositories repositoryFlags
+	setup        setupFlags
 	options      []string
 	settings     []string
 	instructions string
@@ -56,6 +57,7 @@ func (a *app) runCommand() *cobra.Command {
 	}
 	f.declare(command)
 	f.repositories.declare(command)
+	f.setup.declare(command)
 	flags := command.Flags()
 	flags.StringVarP(&f.create.Agent, "agent", "a", "", "the agent (default: the last one used, never shell)")
 	flags.StringVarP(&f.create.Model, "model", "m", "", "the agent's model, of those that 'berth agents AGENT' lists")
@@ -121,6 +123,7 @@ func (a *app) run(ctx context.Context, f *runFlags, prompt string) error {
 	if session.Privileged {
 		a.say("%s", a.err.paint(yellow, "This box is no boundary: with Docker inside it, the agent can take over the engine's machine."))
 	}
+	a.saySetup(ctx, session)
 	a.sayLeftOut(session.Repositories...)
 	var result runResult
 	result.SessionID = session.ID
@@ -163,6 +166,9 @@ func outliveTheTerminal(ctx context.Context) (context.Context, func()) {
 
 func (a *app) createFor(ctx context.Context, f *runFlags) (session schema.Session, err error) {
 	params, err := f.params()
+	if err == nil {
+		err = f.setup.addTo(ctx, a, &params)
+	}
 	if err != nil {
 		return session, err
 	}

@@ -19,6 +19,8 @@ func TestLimitsAndTheOCIRuntimeReachTheEngine(t *testing.T) {
 	equal(t, s.Info.Privileged, false)
 	equal(t, w.Docker("inspect", "--format", "{{with .HostConfig}}{{.Runtime}} {{.NanoCpus}} {{.Memory}} {{.Privileged}}{{end}}", s.Box()),
 		"io.containerd.runc.v2 "+w.Docker("info", "--format", "{{.NCPU}}")+"000000000 314572800 false")
+	huge := e.Create(create(map[string]string{"limits.memoryMb": "100000000"}))
+	equal(t, w.Docker("inspect", "--format", "{{.HostConfig.Memory}}", huge.Box()), w.Docker("info", "--format", "{{.MemTotal}}"))
 	session := schema.FormParams{Form: schema.FormSession, SessionID: s.ID}
 	contains(t, Refused(e, schema.FormSave, schema.SaveFormParams{FormParams: session, Values: map[string]string{"docker.inside": "privileged"}}, schema.KindInvalidParams), "fixed")
 }

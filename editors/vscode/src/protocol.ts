@@ -455,6 +455,17 @@ export interface DesktopView {
   url: string;
 }
 
+/** DevcontainerSettings choose a repository's devcontainer.json. */
+export interface DevcontainerSettings {
+  /** Absent means `auto`. */
+  use?: DevcontainerUse;
+  /** Its path in the repository. Absent means the standard places. */
+  file?: string;
+}
+
+/** DevcontainerUse says when the first repository's devcontainer.json is used. `auto` uses it unless an image is chosen for the session or the project, and under the allowlist policy asks before a pull or a build. `on` requires it and never asks. */
+export type DevcontainerUse = "auto" | "on" | "off";
+
 /** DidAppendParams carries new events. */
 export interface DidAppendParams {
   sessionId: string;
@@ -571,6 +582,8 @@ export interface Event {
   qa?: QARun;
   /** For `prompt`: this is a verification turn, and the text is Berth's and not the user's. */
   verification?: boolean;
+  /** For `notice`: it is about the box's image or its set-up. */
+  setup?: boolean;
   /** For `changes`. */
   changes?: ChangedFiles;
   /** For `rewind`. */
@@ -675,8 +688,8 @@ export interface FormGroup {
   fields: FormField[];
 }
 
-/** FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults. */
-export type FormID = "newSession" | "session" | "settings";
+/** FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults. `project` is what is remembered for the sessions that have one first repository. */
+export type FormID = "newSession" | "session" | "project" | "settings";
 
 /** FormParams names a form. */
 export interface FormParams {
@@ -685,6 +698,8 @@ export interface FormParams {
   sessionId?: string;
   /** For the `newSession` form: leave out what this environment cannot do. */
   environment?: string;
+  /** The first repository's folder or URL. It prefills the `newSession` form, and names the project of the `project` form. */
+  folder?: string;
 }
 
 /** GitAuthor is the identity on commits made in the box. */
@@ -1451,6 +1466,8 @@ export interface SaveFormParams {
   sessionId?: string;
   /** For the `newSession` form: leave out what this environment cannot do. */
   environment?: string;
+  /** The first repository's folder or URL. It prefills the `newSession` form, and names the project of the `project` form. */
+  folder?: string;
   /** By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none. */
   values: Record<string, string>;
 }
@@ -1550,6 +1567,10 @@ export interface Settings {
   instructions?: string;
   limits?: Limits;
   docker?: DockerSettings;
+  /** Any glibc image with git and bash. Absent means Berth's own. A repository's devcontainer.json wins over this default. */
+  image?: string;
+  devcontainer?: DevcontainerSettings;
+  setup?: SetupSettings;
   /** Follow each turn that changed files with a verification turn. It costs model time. */
   autoQa?: boolean;
   snapshots?: SnapshotSettings;
@@ -1583,6 +1604,16 @@ export interface SettingsPatch {
 /** SettingsResult carries the settings. */
 export interface SettingsResult {
   settings: Settings;
+}
+
+/** SetupSettings make a box ready to build. */
+export interface SetupSettings {
+  /** Bash that runs before any repository is in the box. What it installs is cached as an image. */
+  script?: string;
+  /** Bash that runs in the first repository of each new session, before the first prompt. */
+  command?: string;
+  /** One NAME=value on each line. The agent can read them. */
+  variables?: string;
 }
 
 /** Shell is one of the agent's lasting shells. One that is `running` or `idle` uses resources until it is stopped; `lost` means that its box stopped. */
@@ -1989,7 +2020,7 @@ export interface Requests {
   "file/search": { params: SearchParams; result: Matches };
   /** Describes a form, with its current values. */
   "form/get": { params: FormParams; result: Form };
-  /** Saves fields of the `settings` or the `session` form at once, and returns the form as it now is. */
+  /** Saves fields of the `settings`, the `project` or the `session` form at once, and returns the form as it now is. */
   "form/save": { params: SaveFormParams; result: Form };
   /** Opens the conversation. It must come first, and only once. */
   "initialize": { params: InitializeParams; result: InitializeResult };

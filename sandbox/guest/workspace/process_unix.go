@@ -11,7 +11,7 @@ import (
 func (w *Workspace) runAsAgent(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if !w.isGuestsUser() {
-		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.UID), Gid: uint32(w.GID)}
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(w.UID), Gid: uint32(w.GID), Groups: w.Groups}
 	}
 }
 

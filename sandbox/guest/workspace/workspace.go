@@ -21,6 +21,9 @@ type Workspace struct {
 	UID, GID int
 	// Traits are those of the filesystem that Root is on.
 	Traits diffpull.Traits
+	// User is the name, and Groups are those that it has besides GID.
+	User   string
+	Groups []uint32
 
 	mu  sync.Mutex
 	env []string

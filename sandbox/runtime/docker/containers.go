@@ -92,7 +92,8 @@ func (r *Runtime) common(plan blueprint, args ...string) (*container.Config, *co
 
 func (r *Runtime) boxContainer(plan blueprint) (*container.Config, *container.HostConfig) {
 	config, host := r.common(plan, link.GuestCommand, plan.Box, workspaceRoot, stateDir, controlSocket, gateSocket)
-	config.Hostname, config.Image = "berth", cmp.Or(plan.boxImage, plan.image)
+	config.Hostname, config.Image = "berth", cmp.Or(plan.boxImage, plan.Image, plan.image)
+	config.Env = append(config.Env, link.UserVariable+"="+plan.User)
 	host.ExtraHosts = []string{"berth:127.0.1.1"} // or sudo warns about the name on every use
 	host.NetworkMode = "none"
 	if plan.DirectNetwork {

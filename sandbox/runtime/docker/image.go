@@ -36,8 +36,11 @@ func (r *Runtime) blueprint(ctx context.Context, spec runtime.Spec) (plan bluepr
 	if plan.build, err = guestbinary.Find(plan.engine.Architecture); err != nil {
 		return plan, err
 	}
-	if plan.image, err = r.ensureImage(ctx); err == nil && spec.Docker.Inside.Wanted() {
-		plan.boxImage, err = r.withEngine(ctx, plan.image)
+	if plan.image, err = r.ensureImage(ctx); err == nil && spec.Image != "" {
+		err = r.KeepImage(ctx, spec.Box, spec.Image)
+	}
+	if err == nil && spec.Docker.Inside.Wanted() {
+		plan.boxImage, err = r.withEngine(ctx, plan)
 	}
 	return plan, err
 }
@@ -83,6 +86,9 @@ func (r *Runtime) buildImage(ctx context.Context, recipe image.Recipe) error {
 	proxy, err := buildProxy()
 	if err != nil {
 		return err
+	}
+	if recipe.Foreign {
+		proxy = openProxy()
 	}
 	// The engine keeps these arguments out of the image and its history.
 	args := map[string]*string{}

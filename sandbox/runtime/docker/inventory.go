@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -73,7 +74,8 @@ func (r *Runtime) Resources(ctx context.Context) (all []runtime.Resource, err er
 			}
 		}
 	}
-	return all, err
+	kept, unlisted := r.keptImages(ctx)
+	return append(all, kept...), cmp.Or(err, unlisted)
 }
 
 // RemoveResource implements runtime.Inventory.

@@ -158,7 +158,7 @@ func (r *Runtime) Destroy(ctx context.Context, box string) error {
 	if err != nil {
 		return err
 	}
-	err = r.untag(ctx, originImage(box))
+	err = errors.Join(r.untag(ctx, originImage(box)), r.untag(ctx, r.keptImage(box, nestedTag)), r.untag(ctx, r.keptImage(box, baseTag)))
 	for _, name := range []string{socketVolume(box), nestedVolume(box), stateVolume(box), workspaceVolume(box)} {
 		err = errors.Join(err, unlessNotFound(r.api.VolumeRemove(ctx, name, false)))
 	}

@@ -1,8 +1,10 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/docker/docker/api/types/container"
 
@@ -34,14 +36,18 @@ func nest(plan blueprint, config *container.Config, host *container.HostConfig) 
 	}
 }
 
-// withEngine returns an image that has an engine in addition to base.
-func (r *Runtime) withEngine(ctx context.Context, base string) (string, error) {
+// withEngine returns an image that has an engine in addition to the box's.
+func (r *Runtime) withEngine(ctx context.Context, plan blueprint) (string, error) {
+	base := cmp.Or(plan.Image, plan.image)
 	found, err := r.api.ImageInspect(ctx, base)
 	if err != nil {
 		return "", err
 	}
 	recipe := image.WithEngine(found.ID)
-	return recipe.Tag, r.once(ctx, func() error {
+	if recipe.Foreign = plan.Image != ""; recipe.Foreign {
+		recipe.Tag = r.CacheName(strings.ReplaceAll(recipe.Tag, ":", "-"))
+	}
+	err = r.once(ctx, func() error {
 		_, err := r.api.ImageInspect(ctx, recipe.Tag)
 		return err
 	}, func() error {
@@ -50,4 +56,8 @@ func (r *Runtime) withEngine(ctx context.Context, base string) (string, error) {
 		}
 		return nil
 	})
+	if err == nil && recipe.Foreign {
+		err = r.api.ImageTag(context.WithoutCancel(ctx), recipe.Tag, r.keptImage(plan.Box, nestedTag))
+	}
+	return recipe.Tag, err
 }

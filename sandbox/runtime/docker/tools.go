@@ -65,6 +65,11 @@ func (r *Runtime) ensureTools(ctx context.Context, plan blueprint, viewer string
 	if err := ensure(path.Join(toolsDir, "bin", plan.build.Hash), r.installBinary); err != nil || plan.Tool.Name == "" {
 		return err
 	}
+	if plan.Image != "" && plan.Tool.NeedsNode() {
+		if err := ensure(nodeDir, r.installNode); err != nil {
+			return err
+		}
+	}
 	return ensure(r.ToolDir(plan.Tool), r.installPackage)
 }
 

@@ -310,6 +310,14 @@
 ---@class berth.DesktopView
 ---@field url string # On 127.0.0.1, and valid while this server runs. It holds a secret: do not log or store it. The page needs scripts, and has its own button for taking control. Its links are relative, so it works through a forwarded port or a proxy.
 
+--- DevcontainerSettings choose a repository's devcontainer.json.
+---@class berth.DevcontainerSettings
+---@field use? berth.DevcontainerUse # Absent means `auto`.
+---@field file? string # Its path in the repository. Absent means the standard places.
+
+--- DevcontainerUse says when the first repository's devcontainer.json is used. `auto` uses it unless an image is chosen for the session or the project, and under the allowlist policy asks before a pull or a build. `on` requires it and never asks.
+---@alias berth.DevcontainerUse "auto"|"on"|"off"
+
 --- DidAppendParams carries new events.
 ---@class berth.DidAppendParams
 ---@field sessionId string
@@ -392,6 +400,7 @@
 ---@field cause? berth.Cause
 ---@field qa? berth.QARun # For `qa`.
 ---@field verification? boolean # For `prompt`: this is a verification turn, and the text is Berth's and not the user's.
+---@field setup? boolean # For `notice`: it is about the box's image or its set-up.
 ---@field changes? berth.ChangedFiles # For `changes`.
 ---@field rewind? berth.Rewind # For `rewind`.
 
@@ -468,14 +477,15 @@
 ---@field title string
 ---@field fields berth.FormField[]
 
---- FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults.
----@alias berth.FormID "newSession"|"session"|"settings"
+--- FormID names a form. `newSession` is the advanced part of a new session, whose changed values go in `settings` of `session/create`. `session` is what one session got. `settings` is the global defaults. `project` is what is remembered for the sessions that have one first repository.
+---@alias berth.FormID "newSession"|"session"|"project"|"settings"
 
 --- FormParams names a form.
 ---@class berth.FormParams
 ---@field form berth.FormID
 ---@field sessionId? string # For the `session` form.
 ---@field environment? string # For the `newSession` form: leave out what this environment cannot do.
+---@field folder? string # The first repository's folder or URL. It prefills the `newSession` form, and names the project of the `project` form.
 
 --- GitAuthor is the identity on commits made in the box.
 ---@class berth.GitAuthor
@@ -1028,6 +1038,7 @@
 ---@field form berth.FormID
 ---@field sessionId? string # For the `session` form.
 ---@field environment? string # For the `newSession` form: leave out what this environment cannot do.
+---@field folder? string # The first repository's folder or URL. It prefills the `newSession` form, and names the project of the `project` form.
 ---@field values table<string, string> # By field key, each written as in `FormField.value`. An empty string restores the default, except that empty standing instructions mean none.
 
 --- SavedFile is a file on the user's machine.
@@ -1093,6 +1104,9 @@
 ---@field instructions? string # Standing instructions for the agent. Empty means none. The default asks it to keep its name out of git.
 ---@field limits? berth.Limits
 ---@field docker? berth.DockerSettings
+---@field image? string # Any glibc image with git and bash. Absent means Berth's own. A repository's devcontainer.json wins over this default.
+---@field devcontainer? berth.DevcontainerSettings
+---@field setup? berth.SetupSettings
 ---@field autoQa? boolean # Follow each turn that changed files with a verification turn. It costs model time.
 ---@field snapshots? berth.SnapshotSettings
 ---@field sessionTools? berth.SessionToolSettings
@@ -1114,6 +1128,12 @@
 --- SettingsResult carries the settings.
 ---@class berth.SettingsResult
 ---@field settings berth.Settings
+
+--- SetupSettings make a box ready to build.
+---@class berth.SetupSettings
+---@field script? string # Bash that runs before any repository is in the box. What it installs is cached as an image.
+---@field command? string # Bash that runs in the first repository of each new session, before the first prompt.
+---@field variables? string # One NAME=value on each line. The agent can read them.
 
 --- Shell is one of the agent's lasting shells. One that is `running` or `idle` uses resources until it is stopped; `lost` means that its box stopped.
 ---@class berth.Shell

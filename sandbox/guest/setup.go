@@ -1,0 +1,32 @@
+package guest
+
+import (
+	"context"
+	"strings"
+
+	"example.com/berth/sandbox/guest/setup"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/variables"
+	"example.com/berth/schema"
+)
+
+func (g *guest) newSetup(recorder *recorder) *setup.Service {
+	return &setup.Service{Workspace: g.workspace, Tell: g.memory.addNote, Started: sacrificeFirst, Notice: func(text string) {
+		recorder.record(schema.Event{Kind: schema.EventNotice, Text: text, Setup: true})
+	}}
+}
+
+// runOnStart comes before the queue opens, so that the prompts that waited for a resume wait for these too.
+func (g *guest) runOnStart(steps []link.Step) {
+	if len(steps) > 0 {
+		g.setup.Start(steps, func() func() { return g.queue.pause(context.Background(), func() {}) })
+	}
+}
+
+// keepPreload adds Berth's option to the NODE_OPTIONS that a project has set.
+func keepPreload(env []string) []string {
+	if options, set := variables.Lookup(env, "NODE_OPTIONS"); set && !strings.Contains(options, nodePreload) {
+		return append(env, "NODE_OPTIONS="+options+" --require="+nodePreload)
+	}
+	return env
+}

@@ -1,0 +1,203 @@
+package setup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/termtext"
+)
+
+const (
+	// A step of a create is killed after createPatience. One of a start may be a server, and is left running.
+	createPatience = time.Hour
+	startPatience  = 30 * time.Second
+	// lastOutput is how long output may follow a command's end. A job in the background keeps the pipe open for good.
+	lastOutput = 200 * time.Millisecond
+	keptOutput = 8 << 10
+	updatePace = 100 * time.Millisecond
+)
+
+// start is the one run of the OnStart steps.
+type start struct {
+	once sync.Once
+	run  *run
+}
+
+// run is steps under way. failed is set before done is closed.
+type run struct {
+	current atomic.Pointer[output]
+	done    chan struct{}
+	failed  bool
+}
+
+// Start begins the OnStart steps unless they have begun. hold keeps prompts waiting meanwhile.
+func (s *Service) Start(steps []link.Step, hold func() (release func())) {
+	s.start.once.Do(func() {
+		s.start.run = s.begin(context.Background(), link.Steps{Kind: link.OnStart, Steps: steps}, hold())
+	})
+}
+
+func (s *Service) begin(ctx context.Context, steps link.Steps, ended func()) *run {
+	r := &run{done: make(chan struct{})}
+	go func() {
+		defer close(r.done)
+		defer ended()
+		for _, step := range steps.Steps {
+			out := &output{title: step.Title}
+			r.current.Store(out)
+			if r.failed = !s.runStep(ctx, steps.Kind, step, out); r.failed {
+				return
+			}
+		}
+	}()
+	return r
+}
+
+func (s *Service) runSteps(ctx context.Context, steps link.Steps, stream *link.Stream) error {
+	var r *run
+	if steps.Kind == link.OnStart {
+		s.Start(steps.Steps, func() func() { return func() {} })
+		r = s.start.run
+	} else {
+		r = s.begin(ctx, steps, func() {})
+	}
+	for sent, ticks := "", time.Tick(updatePace); ; {
+		select {
+		case <-r.done:
+			return stream.Send(link.StepUpdate{Done: true, Failed: r.failed})
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticks:
+		}
+		if out := r.current.Load(); out != nil && out.progress() != sent {
+			sent = out.progress()
+			if err := stream.Send(link.StepUpdate{Line: sent}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// runStep reports whether the next may follow.
+func (s *Service) runStep(ctx context.Context, kind link.StepsKind, step link.Step, out *output) bool {
+	var leave <-chan time.Time
+	if kind == link.OnStart {
+		leave = time.After(startPatience)
+	} else {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, createPatience, fmt.Errorf("it did not end within %v", createPatience))
+		defer cancel()
+	}
+	var commands errgroup.Group
+	for _, command := range step.Commands {
+		commands.Go(func() error { return s.runCommand(ctx, kind, step.Dir, command, out) })
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- commands.Wait() }()
+	select {
+	case <-leave:
+		s.Notice(fmt.Sprintf("Still running after %v, and left to run: %s.%s", startPatience, step.Title, out.quoted()))
+	case err := <-ended:
+		if err != nil {
+			news := fmt.Sprintf("Set-up failed in %s: %v. The box may not be ready to build.%s", step.Title, cmp.Or(context.Cause(ctx), err), out.quoted())
+			s.Notice(news)
+			_ = s.Tell(news)
+			return false
+		}
+		s.Notice(fmt.Sprintf("Ran %s.%s", step.Title, out.quoted()))
+	}
+	return true
+}
+
+func (s *Service) runCommand(ctx context.Context, kind link.StepsKind, dir string, command []string, out *output) error {
+	dir, err := s.Workspace.Dir(dir)
+	if err != nil {
+		return err
+	}
+	from, into, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	// The shell finds the program, because the PATH that counts is the session's and not the guest's.
+	cmd := s.Workspace.Command(ctx, dir, "/bin/sh", append([]string{"-c", `exec "$@"`, "sh"}, command...)...)
+	cmd.Stdout, cmd.Stderr = into, into
+	_ = into.Chown(s.Workspace.UID, s.Workspace.GID) // So that it can open /dev/stdout.
+	err = cmd.Start()
+	_ = into.Close()
+	drained := make(chan struct{})
+	go func() {
+		_, _ = io.Copy(out, from)
+		_ = from.Close()
+		close(drained)
+	}()
+	if err != nil {
+		return err
+	}
+	err = s.wait(cmd, kind)
+	select {
+	case <-drained:
+	case <-time.After(lastOutput):
+	}
+	return err
+}
+
+func (s *Service) wait(cmd *exec.Cmd, kind link.StepsKind) error {
+	s.Started(cmd.Process.Pid)
+	if kind == link.ForImage {
+		defer workspace.Kill(cmd)
+	}
+	return cmd.Wait()
+}
+
+// output keeps the end of what a step prints.
+type output struct {
+	title string
+
+	mu   sync.Mutex
+	tail []byte
+	cut  bool
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.tail = append(o.tail, data...); len(o.tail) > keptOutput {
+		o.tail, o.cut = o.tail[len(o.tail)-keptOutput:], true
+	}
+	return len(data), nil
+}
+
+func (o *output) text() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	text := strings.TrimSpace(termtext.Plain(o.tail, termtext.Options{}))
+	if o.cut {
+		return "…" + text
+	}
+	return text
+}
+
+func (o *output) progress() string {
+	text := o.text()
+	return strings.TrimSuffix(fmt.Sprintf("Running %s: %.100s", o.title, text[strings.LastIndexByte(text, '\n')+1:]), ": ")
+}
+
+// quoted follows a sentence. Indented, it cannot pass for Berth's words.
+func (o *output) quoted() string {
+	if text := o.text(); text != "" {
+		return strings.ReplaceAll("\n"+text, "\n", "\n    ")
+	}
+	return ""
+}
