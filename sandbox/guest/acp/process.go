@@ -10,12 +10,12 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
 
 	"example.com/berth/sandbox/guest/workspace"
+	"example.com/berth/sandbox/tail"
 )
 
 const (
@@ -32,7 +32,7 @@ type process struct {
 	stdin  io.WriteCloser
 	stdout *os.File
 	lines  *bufio.Scanner
-	stderr tail
+	stderr tail.Writer
 	// alive ends when the program is told to die.
 	alive context.Context
 	kill  context.CancelFunc
@@ -116,28 +116,8 @@ func (p *process) obituary() string {
 	if p.exit != nil {
 		how = p.exit.Error()
 	}
-	if last := p.stderr.String(); last != "" {
+	if last := strings.TrimSpace(p.stderr.String()); last != "" {
 		return fmt.Sprintf("(%s). Its last output:\n%s", how, last)
 	}
 	return "(" + how + ")."
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, data...)
-	t.data = t.data[max(0, len(t.data)-stderrKept):]
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.data))
 }

@@ -12,13 +12,13 @@ import (
 	"os"
 	"runtime"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"example.com/berth/sandbox/guest/workspace"
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/mask"
+	"example.com/berth/sandbox/tail"
 )
 
 const (
@@ -59,7 +59,7 @@ func (s *Servers) runProgram(ctx context.Context, address string, agent net.Conn
 	for name, value := range program.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
-	answers, complaints := &watched{to: agent}, &tail{}
+	answers, complaints := &watched{to: agent}, &tail.Writer{Size: keptErrors}
 	cmd.Stdout, cmd.Stderr = answers, complaints
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
@@ -78,7 +78,7 @@ func (s *Servers) runProgram(ctx context.Context, address string, agent net.Conn
 		}
 	}()
 	_ = cmd.Wait()
-	said := complaints.text(program.Secrets)
+	said := lastOutput(complaints.String(), program.Secrets)
 	switch answered := answers.spoke.Load(); {
 	case !agentLeft.Load() && !answered:
 		return fmt.Errorf("failed to start (%s).%s", cmd.ProcessState, said)
@@ -109,25 +109,9 @@ func (w *watched) Write(data []byte) (int, error) {
 	return w.to.Write(data)
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.kept = append(t.kept, data...)
-	t.kept = t.kept[max(0, len(t.kept)-keptErrors):]
-	return len(data), nil
-}
-
-// text is cut after it is masked, so that no secret survives in part.
-func (t *tail) text(secrets []string) string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	text := strings.TrimSpace(mask.Replacer(secrets).Replace(string(t.kept)))
+// lastOutput is cut after it is masked, so that no secret survives in part.
+func lastOutput(complaints string, secrets []string) string {
+	text := strings.TrimSpace(mask.Replacer(secrets).Replace(complaints))
 	if text == "" {
 		return ""
 	}

@@ -82,7 +82,7 @@ func (m machine) buildDebian(ctx context.Context, p schema.DiskParams) (disk, er
 	if err := m.fetchNode(ctx, nodeReleases, p.Node, m.file("node.tar.gz")); err != nil {
 		return d, err
 	}
-	var output tail
+	var output lastWords
 	cmd := exec.CommandContext(ctx, "bash", slices.Concat([]string{"-c", debianBuild, "build", suite, strings.Join(packages, ",")}, p.Mirrors)...)
 	cmd.Env = append(hostEnv(), "BERTH_SETUP="+debianSetup, "BERTH_KEY="+key, "BERTH_QEMU_IMG="+imager)
 	for _, name := range []string{"http_proxy", "https_proxy", "no_proxy"} {

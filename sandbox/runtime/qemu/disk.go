@@ -117,7 +117,7 @@ func qemuImg(ctx context.Context, dir string, args ...string) error {
 	if err != nil {
 		return err
 	}
-	var output tail
+	var output lastWords
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &output, &output
 	return output.explain(ctx, cmd.Run())

@@ -128,7 +128,7 @@ func (k *keeper) serveBridge(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var complaint tail
+	var complaint lastWords
 	command.Stderr = &complaint
 	// These fail only after the start.
 	in, _ := command.StdinPipe()

@@ -118,7 +118,7 @@ func (m machine) lastWords(ctx context.Context) string {
 	_ = m.withMonitor(ctx, func(q monitor) error {
 		return q.call("ringbuf-read", object{"device": consoleID, "size": 4096, "format": "base64"}, &text)
 	})
-	var console tail
+	var console lastWords
 	if _, _ = console.Write(text); console.String() == "" {
 		return ""
 	}

@@ -89,7 +89,7 @@ func (s *System) findEmulator(ctx context.Context) (q emulator, status schema.Av
 	}
 	ctx, cancel := context.WithTimeout(ctx, probePatience)
 	defer cancel()
-	var complaint tail
+	var complaint lastWords
 	cmd := exec.CommandContext(ctx, q.program, "-help")
 	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
 	help, err := cmd.Output()

@@ -146,7 +146,7 @@ func (s shell) stream(ctx context.Context, command string, in io.Reader, out io.
 	ctx, cancel := context.WithTimeoutCause(ctx, commandPatience, fmt.Errorf("the machine did not finish within %v", commandPatience))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
-	var output tail
+	var output lastWords
 	session, err := s.NewSession()
 	if err != nil {
 		return output.explain(ctx, err)
@@ -165,7 +165,7 @@ func (s shell) run(ctx context.Context, command string) error {
 
 // says reports whether a command's output ends with a word.
 func (s shell) says(ctx context.Context, command, word string) (bool, error) {
-	var output tail
+	var output lastWords
 	err := s.stream(ctx, command, nil, &output)
 	return strings.HasSuffix(output.String(), word), output.explain(ctx, err)
 }

@@ -1,0 +1,34 @@
+package qemu
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"example.com/berth/sandbox/tail"
+)
+
+// lastWords is the end of a program's output.
+type lastWords struct{ tail.Writer }
+
+// String holds nothing that could command a terminal.
+func (w *lastWords) String() string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r != '\n' && !unicode.IsGraphic(r) {
+			return -1
+		}
+		return r
+	}, w.Writer.String()))
+}
+
+// explain adds the output to the program's failure, if it failed.
+func (w *lastWords) explain(ctx context.Context, err error) error {
+	switch text := w.String(); {
+	case err != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil && text != "":
+		return fmt.Errorf("%s (%w)", text, err)
+	}
+	return err
+}
