@@ -119,6 +119,11 @@ test-qemu:
 	@sandbox/sandboxtest/setup-qemu.sh
 	nice go test ./server/servertest -vet=off -tags qemu -run TestQEMU -v -timeout 2h $(TESTFLAGS) -qemu.disk "$(if $(QEMU_DISK),$(abspath $(QEMU_DISK)))"
 
+# Type-checks and vets the module and its tests for the other systems.
+.PHONY: cross
+cross:
+	GOGC=400 go run ./sandbox/sandboxtest/crossvet windows/amd64 darwin/arm64
+
 merge-check:
 	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
 

@@ -50,6 +50,7 @@ func newDevTools(requests, replies *os.File) *devTools {
 				}
 			}
 		}
+		_ = messages.Err() // Whatever ended the browser's replies, the closed channel tells the callers.
 	}()
 	return t
 }
