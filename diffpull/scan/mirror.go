@@ -41,6 +41,7 @@ type mirror struct {
 	// directories are those that git enters.
 	directories map[string]*directory
 	tree        diffpull.Tree
+	compared    *comparison
 }
 
 type directory struct {
@@ -95,12 +96,19 @@ func (m *mirror) scanWith(ctx context.Context, extra diffpull.Tree, known *statC
 	return Result{Tree: tree, LeftOut: result.LeftOut, Repositories: m.listing.Repositories}, err
 }
 
-// scan returns errStale, from then on, if the mirror cannot be brought up to date. known has hashes from earlier scans.
 func (m *mirror) scan(ctx context.Context, known *statCache) (diffpull.Tree, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if err := m.refresh(ctx, known); err != nil {
+		return nil, err
+	}
+	return maps.Clone(m.tree), nil
+}
+
+// refresh returns errStale, from then on, if the mirror cannot be brought up to date. known has hashes from earlier scans.
+func (m *mirror) refresh(ctx context.Context, known *statCache) error {
 	if m.stale {
-		return nil, errStale
+		return errStale
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error {
@@ -111,9 +119,9 @@ func (m *mirror) scan(ctx context.Context, known *statCache) (diffpull.Tree, err
 	})
 	group.Go(func() error { return m.update(groupCtx, known) })
 	if m.stale = group.Wait() != nil; m.stale {
-		return nil, errStale
+		return errStale
 	}
-	return maps.Clone(m.tree), nil
+	return nil
 }
 
 // survey is what one pass over some directories found.
@@ -147,6 +155,11 @@ func (m *mirror) update(ctx context.Context, known *statCache) error {
 			return err
 		}
 		m.tree.Update(found.entries)
+		if m.compared != nil {
+			if maps.Copy(m.compared.suspects, found.entries); len(m.compared.suspects) > len(m.tree) {
+				m.compared = nil // Comparing everything is no more work.
+			}
+		}
 		ignored, questions, err := m.ignored(ctx, found.news)
 		if asked += min(questions, 1); err != nil || asked > maxDepthOfNews || len(m.tree) > MaxFiles {
 			return errStale

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/scan/scantest"
 )
 
@@ -64,6 +65,10 @@ func TestAMirrorAgreesWithGitsOwnListing(t *testing.T) {
 			want, wantErr := Scanner{Git: HostGit}.Scan(t.Context(), dir, base.Tree)
 			if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" || (err == nil) != (wantErr == nil) {
 				t.Fatalf("seed %d: %v, %v\n%s\n%s", seed, wantErr, err, history, diff)
+			}
+			changes, _ := mirrored.Changes(t.Context(), dir, base.Tree, "the only one")
+			if diff := cmp.Diff(diffpull.Differences(base.Tree, want.Tree), changes.Tree); err == nil && diff != "" {
+				t.Fatalf("seed %d, the changes:\n%s\n%s", seed, history, diff)
 			}
 			if before != nil && !before.stale {
 				served++

@@ -22,6 +22,15 @@ type scanParams struct {
 	BaseDigest string `json:"baseDigest"`
 }
 
+// Base is the common state of a repository and its copy. Its tree is shared, and must not be changed.
+type Base struct {
+	Tree   diffpull.Tree
+	Digest string
+}
+
+// NewBase takes over a tree.
+func NewBase(tree diffpull.Tree) Base { return Base{Tree: tree, Digest: digest(tree)} }
+
 // BoxScan is how a repository in the box differs from its base. It comes from the box: its paths are clean and
 // relative and have no ".git" in them, but nothing else about them has been checked.
 type BoxScan struct {
@@ -48,7 +57,7 @@ func (s BoxScan) Tree(base diffpull.Tree) diffpull.Tree {
 }
 
 // ScanRepository compares a repository in the box with base. A path in base is compared even if it is now ignored.
-func ScanRepository(ctx context.Context, conn *Conn, repository string, base diffpull.Tree) (BoxScan, error) {
+func ScanRepository(ctx context.Context, conn *Conn, repository string, base Base) (BoxScan, error) {
 	result, err := scanRepository(ctx, conn, repository, base)
 	if err != nil {
 		return BoxScan{}, fmt.Errorf("read %s in the box: %w", repository, err)
@@ -56,8 +65,8 @@ func ScanRepository(ctx context.Context, conn *Conn, repository string, base dif
 	return result, nil
 }
 
-func scanRepository(ctx context.Context, conn *Conn, repository string, base diffpull.Tree) (result BoxScan, err error) {
-	stream, err := scanService.Open(ctx, conn, scanParams{Repository: repository, BaseDigest: digest(base)})
+func scanRepository(ctx context.Context, conn *Conn, repository string, base Base) (result BoxScan, err error) {
+	stream, err := scanService.Open(ctx, conn, scanParams{Repository: repository, BaseDigest: base.Digest})
 	if err != nil {
 		return result, err
 	}
@@ -67,7 +76,7 @@ func scanRepository(ctx context.Context, conn *Conn, repository string, base dif
 		return result, err
 	}
 	if !hasBase {
-		if err := WriteTree(stream, base); err != nil {
+		if err := WriteTree(stream, base.Tree); err != nil {
 			return result, err
 		}
 	}
@@ -78,31 +87,33 @@ func scanRepository(ctx context.Context, conn *Conn, repository string, base dif
 		return result, err
 	}
 	maps.DeleteFunc(result.Changed, func(path string, entry diffpull.Entry) bool {
-		return entry == base[path] || result.LeftOut.Covers(path)
+		return entry == base.Tree[path] || result.LeftOut.Covers(path)
 	})
 	return result, nil
 }
 
 // RepositoryScanner is the guest's side of ScanRepository.
 type RepositoryScanner interface {
-	// LastBase returns what KeepBase was last given for the repository, or nil.
-	LastBase(repository string) diffpull.Tree
-	KeepBase(repository string, base diffpull.Tree)
-	Scan(ctx context.Context, repository string, base diffpull.Tree) (BoxScan, error)
+	// LastBase returns what KeepBase was last given for the repository, or the zero Base.
+	LastBase(repository string) Base
+	KeepBase(repository string, base Base)
+	Scan(ctx context.Context, repository string, base Base) (BoxScan, error)
 }
 
 // HandleScan serves ScanRepository.
 func HandleScan(mux *Mux, scanner RepositoryScanner) {
-	scanService.Handle(mux, func(ctx context.Context, params scanParams, stream *Stream) (err error) {
+	scanService.Handle(mux, func(ctx context.Context, params scanParams, stream *Stream) error {
 		base := scanner.LastBase(params.Repository)
-		hasBase := digest(base) == params.BaseDigest
+		hasBase := base.Digest == params.BaseDigest
 		if err := stream.Send(hasBase); err != nil {
 			return err
 		}
 		if !hasBase {
-			if base, err = ReadTree(stream); err != nil {
+			tree, err := ReadTree(stream)
+			if err != nil {
 				return err
 			}
+			base = NewBase(tree)
 			scanner.KeepBase(params.Repository, base)
 		}
 		result, err := scanner.Scan(ctx, params.Repository, base)

@@ -71,17 +71,17 @@ func TestAListWithoutEndIsCutOff(t *testing.T) {
 type fixedScanner struct {
 	found BoxScan
 	bases chan diffpull.Tree
-	last  diffpull.Tree
+	last  Base
 }
 
-func (s *fixedScanner) LastBase(string) diffpull.Tree { return s.last }
+func (s *fixedScanner) LastBase(string) Base { return s.last }
 
-func (s *fixedScanner) KeepBase(_ string, base diffpull.Tree) {
+func (s *fixedScanner) KeepBase(_ string, base Base) {
 	s.last = base
-	s.bases <- base
+	s.bases <- base.Tree
 }
 
-func (s *fixedScanner) Scan(context.Context, string, diffpull.Tree) (BoxScan, error) {
+func (s *fixedScanner) Scan(context.Context, string, Base) (BoxScan, error) {
 	return s.found, nil
 }
 
@@ -102,7 +102,7 @@ func TestABaseCrossesTheLinkOnlyWhenItChanges(t *testing.T) {
 		if scans == 2 {
 			base["pulled"] = fileEntry("")
 		}
-		result, err := ScanRepository(t.Context(), conn, "app", base)
+		result, err := ScanRepository(t.Context(), conn, "app", NewBase(base))
 		if err != nil || !maps.Equal(result.Changed, diffpull.Tree{"caf\xe9": fileEntry("new")}) || len(guest.bases) != wantSent {
 			t.Fatalf("scan %d: %v, %v, after %d bases", scans, result.Changed, err, len(guest.bases))
 		}

@@ -138,13 +138,14 @@ func (op *operation) compare(ctx context.Context, c *comparison, direction schem
 	if err != nil {
 		return err
 	}
-	pair, err := op.pair(ctx, c.Repository, direction, unsaved)
+	base, err := op.Store.Base(ctx, op.sessionID, c.Name)
 	if err != nil {
 		return err
 	}
+	pair := op.pairOn(base.Tree, c.Repository, direction, unsaved)
 	var group errgroup.Group
 	group.Go(func() error { return op.checkGit(ctx, c, direction) })
-	differences, leftOut, err := op.scanSource(ctx, c, pair.Base, direction)
+	differences, leftOut, err := op.scanSource(ctx, c, base, direction)
 	if err = cmp.Or(err, group.Wait()); err != nil {
 		return err
 	}
@@ -169,13 +170,13 @@ func (op *operation) compare(ctx context.Context, c *comparison, direction schem
 }
 
 // scanSource returns how the side that changes come from differs from base.
-func (op *operation) scanSource(ctx context.Context, c *comparison, base diffpull.Tree, direction schema.Direction) (diffpull.Tree, scan.LeftOut, error) {
+func (op *operation) scanSource(ctx context.Context, c *comparison, base link.Base, direction schema.Direction) (diffpull.Tree, scan.LeftOut, error) {
 	if direction == schema.ToHost {
 		box, err := link.ScanRepository(ctx, op.conn, c.Name, base)
 		return box.Changed, box.LeftOut, err
 	}
-	host, err := op.Repos.Scanner().Scan(ctx, c.Folder, base)
-	differences := diffpull.Differences(base, host.Tree)
+	host, err := op.Repos.Scanner().Scan(ctx, c.Folder, base.Tree)
+	differences := diffpull.Differences(base.Tree, host.Tree)
 	maps.DeleteFunc(differences, func(path string, _ diffpull.Entry) bool { return host.LeftOut.Covers(path) })
 	return differences, host.LeftOut, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/textdiff"
+	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/store"
 )
 
@@ -31,15 +32,15 @@ func (op *operation) settleRewinds(ctx context.Context) error {
 		if rewind == nil || err != nil {
 			return err
 		}
-		bases := map[string]diffpull.Tree{}
+		bases := map[string]link.Base{}
 		var moves []store.Shift
 		for file, shifts := range byFile(rewind.Shifts) {
-			if bases[file.Repository] == nil {
+			if bases[file.Repository].Tree == nil {
 				if bases[file.Repository], err = op.Store.Base(ctx, op.sessionID, file.Repository); err != nil {
 					return err
 				}
 			}
-			file.Before = bases[file.Repository][file.Path]
+			file.Before = bases[file.Repository].Tree[file.Path]
 			if file.After, err = reverseShifts(op.contents, file.Before, shifts); err != nil {
 				return err
 			}
@@ -62,7 +63,7 @@ func (op *operation) followMovedBases(ctx context.Context, repository string, un
 	}
 	var steps []diffpull.Step
 	for _, step := range undo.Steps {
-		if base := bases[step.Path]; step.MovesBase() && base != step.BaseBefore {
+		if base := bases.Tree[step.Path]; step.MovesBase() && base != step.BaseBefore {
 			without, err := reverseShifts(op.contents, base, []store.Shift{{Before: step.BaseAfter, After: step.BaseBefore}})
 			if err != nil {
 				return err

@@ -114,9 +114,13 @@ func (op *operation) box(repository string) link.BoxSide {
 // pair returns the two sides of a copied folder.
 func (op *operation) pair(ctx context.Context, r store.Repository, direction schema.Direction, unsaved buffers) (diffpull.Pair, error) {
 	base, err := op.Store.Base(ctx, op.sessionID, r.Name)
+	return op.pairOn(base.Tree, r, direction, unsaved), err
+}
+
+func (op *operation) pairOn(base diffpull.Tree, r store.Repository, direction schema.Direction, unsaved buffers) diffpull.Pair {
 	folder, box := diffpull.NewFolder(r.Folder), op.box(r.Name)
 	if direction == schema.ToBox {
-		return diffpull.Pair{Source: folder, Target: box, Base: base, Contents: op.contents}, err
+		return diffpull.Pair{Source: folder, Target: box, Base: base, Contents: op.contents}
 	}
 	ignored := func(ctx context.Context, paths []string) (map[string]bool, error) {
 		return op.Repos.Scanner().Ignored(ctx, r.Folder, paths)
@@ -124,7 +128,7 @@ func (op *operation) pair(ctx context.Context, r store.Repository, direction sch
 	return diffpull.Pair{
 		Source: box, Target: folder, Base: base, Contents: op.contents, Buffers: unsaved.in(r.Folder),
 		Guard: &diffpull.Guard{Folder: folder, Ignored: ignored},
-	}, err
+	}
 }
 
 // report tells the transcript, and the agent if there is a note, and updates what the repositories say of their

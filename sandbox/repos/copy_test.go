@@ -102,7 +102,7 @@ func TestTheBaseHoldsWhatWasCopiedUntilTheSessionIsForgotten(t *testing.T) {
 	base, err := f.service.store.Base(t.Context(), f.session.ID, "app")
 	must(t, err)
 	for name, want := range files {
-		stored, err := f.service.contents.Open(base[name].Hash)
+		stored, err := f.service.contents.Open(base.Tree[name].Hash)
 		must(t, err)
 		got, err := io.ReadAll(stored)
 		if must(t, errors.Join(err, stored.Close())); string(got) != strings.TrimPrefix(want, "-> ") {

@@ -172,7 +172,7 @@ func (s *Service) unpulled(ctx context.Context, sessionID string, conn *link.Con
 	}
 	box, err := link.ScanRepository(ctx, conn, r.Name, base)
 	if err != nil || box.Missing { // With the directory gone there is nothing left to lose.
-		return nil, box.Missing && len(base) > 0, err
+		return nil, box.Missing && len(base.Tree) > 0, err
 	}
 	names := slices.Sorted(maps.Keys(box.Changed))
 	host, err := scan.Paths(ctx, r.Folder, names)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"example.com/berth/diffpull"
+	"example.com/berth/sandbox/link"
 )
 
 // contentReferences select every hash whose contents must be kept. A table that holds hashes adds its query here.
@@ -22,26 +23,28 @@ var contentReferences = []string{
 }
 
 // Base reads the common state of a copied folder and its copy.
-func (s *Store) Base(ctx context.Context, sessionID, repository string) (diffpull.Tree, error) {
+func (s *Store) Base(ctx context.Context, sessionID, repository string) (link.Base, error) {
 	// Taken before the rows: if they change meanwhile, what is kept goes under a version that is never seen again.
 	version, err := s.baseVersion(ctx, sessionID, repository)
 	if err != nil {
-		return nil, err
+		return link.Base{}, err
 	}
 	key := sessionID + "/" + repository
 	kept := s.bases.Get(key)
 	if kept.version != version || version == "" {
-		if kept.tree, err = s.readBase(ctx, sessionID, repository); err != nil {
-			return nil, err
+		tree, err := s.readBase(ctx, sessionID, repository)
+		if err != nil {
+			return link.Base{}, err
 		}
-		s.bases.Put(key, keptBase{version, kept.tree})
+		kept = keptBase{version, link.NewBase(tree)}
+		s.bases.Put(key, kept)
 	}
-	return maps.Clone(kept.tree), nil
+	return kept.base, nil
 }
 
 type keptBase struct {
 	version string
-	tree    diffpull.Tree
+	base    link.Base
 }
 
 // baseVersion names the present state of a base. It is "" if the base has no version and cannot be given one.

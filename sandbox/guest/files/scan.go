@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
@@ -13,28 +14,30 @@ import (
 )
 
 // Scan returns how a repository differs from base.
-func (s *Service) Scan(ctx context.Context, repository string, base diffpull.Tree) (link.BoxScan, error) {
+func (s *Service) Scan(ctx context.Context, repository string, base link.Base) (link.BoxScan, error) {
 	dir, err := s.Dir(repository)
 	if err != nil {
 		return link.BoxScan{}, err
 	}
-	var now scan.Result
-	missing := isMissing(dir)
-	if !missing {
-		if now, err = s.scanner.Scan(ctx, dir, base); err != nil {
-			return link.BoxScan{}, err
-		}
+	if isMissing(dir) {
+		return link.BoxScan{Changed: diffpull.Differences(base.Tree, nil), Missing: true}, nil
 	}
-	if traits := s.workspace.Traits; !missing && traits != (diffpull.Traits{}) {
-		now = allowFor(traits, dir, base, now)
+	found, err := s.changes(ctx, dir, base)
+	maps.DeleteFunc(found.Tree, func(path string, entry diffpull.Entry) bool { return !entry.Exists() && found.LeftOut.Covers(path) })
+	return link.BoxScan{Changed: found.Tree, LeftOut: found.LeftOut}, err
+}
+
+func (s *Service) changes(ctx context.Context, dir string, base link.Base) (scan.Result, error) {
+	if s.workspace.Traits == (diffpull.Traits{}) {
+		return s.scanner.Changes(ctx, dir, base.Tree, base.Digest)
 	}
-	changed := diffpull.Tree{}
-	for path, entry := range diffpull.Differences(base, now.Tree) {
-		if entry.Exists() || !now.LeftOut.Covers(path) {
-			changed[path] = entry
-		}
+	now, err := s.scanner.Scan(ctx, dir, base.Tree)
+	if err != nil {
+		return now, err
 	}
-	return link.BoxScan{Changed: changed, LeftOut: now.LeftOut, Missing: missing}, nil
+	now = allowFor(s.workspace.Traits, dir, base.Tree, now)
+	now.Tree = diffpull.Differences(base.Tree, now.Tree)
+	return now, nil
 }
 
 // isMissing also holds if a link has taken the directory's place, since links are never followed.
@@ -52,31 +55,31 @@ func (s *Service) basePath(repository string) string {
 	return filepath.Join(s.cacheDir, "bases", filepath.Base(repository))
 }
 
-// LastBase returns the base of the previous scan, or nil.
-func (s *Service) LastBase(repository string) diffpull.Tree {
-	if base := s.bases.Get(repository); base != nil {
+// LastBase returns the base of the previous scan, or the zero Base.
+func (s *Service) LastBase(repository string) link.Base {
+	base := s.bases.Get(repository)
+	if base.Tree != nil {
 		return base
 	}
 	file, err := os.Open(s.basePath(repository))
 	if err != nil {
-		return nil
+		return base
 	}
 	defer file.Close()
-	base, err := link.ReadTree(file)
-	if err != nil {
-		return nil
+	if tree, err := link.ReadTree(file); err == nil {
+		base = link.NewBase(tree)
+		s.bases.Put(repository, base)
 	}
-	s.bases.Put(repository, base)
 	return base
 }
 
 // KeepBase spares the host sending the same base again. A failed or torn write only fails the next check of its digest.
-func (s *Service) KeepBase(repository string, base diffpull.Tree) {
+func (s *Service) KeepBase(repository string, base link.Base) {
 	s.bases.Put(repository, base)
 	path := s.basePath(repository)
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
 	if file, err := os.Create(path); err == nil {
-		_ = link.WriteTree(file, base)
+		_ = link.WriteTree(file, base.Tree)
 		_ = file.Close()
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/berth/diffpull"
 	"example.com/berth/diffpull/recent"
 	"example.com/berth/diffpull/scan"
 	"example.com/berth/sandbox/guest/workspace"
@@ -33,7 +32,7 @@ type Service struct {
 	workspace *workspace.Workspace
 	cacheDir  string
 	scanner   scan.Scanner
-	bases     recent.Map[diffpull.Tree]
+	bases     recent.Map[link.Base]
 	indexing  sync.Mutex
 }
 
