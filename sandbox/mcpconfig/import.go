@@ -143,7 +143,7 @@ func readEntry(data json.RawMessage) (entry Entry) {
 	if words := strings.Fields(server.Command); len(words) > 1 && len(from.Args) == 0 && !strings.ContainsAny(words[0], `/\`) && !strings.ContainsAny(server.Command, `"'`) {
 		server.Command, server.Args = words[0], words[1:]
 	}
-	server.Type = schema.MCPTransport(strings.ToLower(cmp.Or(from.Type, from.Transport)))
+	server.Type = schema.MCPTransport(strings.ToLower(strings.TrimSpace(cmp.Or(from.Type, from.Transport))))
 	if strings.HasPrefix(string(server.Type), "streamable") || from.HTTPURL != "" {
 		server.Type = schema.MCPHTTP
 	}

@@ -67,6 +67,7 @@ func TestWarnings(t *testing.T) {
 
 func TestOtherProgramsSpellings(t *testing.T) {
 	for server, want := range map[string]string{
+		`{"type": " HTTP ", "url": "https://a.example/sse"}`:          "http",
 		`{"type": "streamable-http", "url": "https://a.example/sse"}`: "http", `{"httpUrl": "https://a.example"}`: "http",
 		`{"serverUrl": " https://a.example/sse?x=1"}`: "sse", `{"url": "${URL:-https://a.example}", "timeout": 5}`: "http",
 		`{"command": "x", "args": "y"}`: `"args" a list`, `{"command": "x", "args": ["${input:key}"]}`: "${input:key}", `{}`: `"command" or a "url"`, `null`: `"command" or a "url"`,

@@ -60,7 +60,11 @@ func parse(text []byte) (hujson.Value, error) {
 		return document, nil
 	}
 	// The newline ends a comment on the last line.
-	return hujson.Parse(append(bytes.TrimRight(text, "\r\n"), '\n'))
+	document, err := hujson.Parse(append(bytes.TrimRight(text, "\r\n"), '\n'))
+	if err != nil {
+		err = errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return document, err
 }
 
 func standard(document hujson.Value) []byte {
