@@ -33,12 +33,12 @@ type stamp struct {
 	Inode                   uint64
 }
 
-// kernelTick is above the step of the clock that gives files their times.
-const kernelTick = 20 * time.Millisecond
+// KernelTick is above the step of the clock that gives files their times.
+const KernelTick = 20 * time.Millisecond
 
 // Settled reports whether any change after a moment would show in the stamp of a file on this machine's own disk.
 func (s stamp) Settled(moment time.Time) bool {
-	tick := kernelTick
+	tick := KernelTick
 	if s.Changed%int64(time.Second) == 0 { // The filesystem keeps whole seconds.
 		tick = settleTime
 	}

@@ -58,7 +58,7 @@ func TestAMirrorAgreesWithGitsOwnListing(t *testing.T) {
 			_ = cmd.Run() // Many steps make no sense where they land.
 			history += fmt.Sprintln(cmd.Args[2], cmd.Env[len(cmd.Env)-3:])
 			if step%2 == 0 { // Half of the scans come within a tick of the change.
-				<-time.After(kernelTick)
+				<-time.After(KernelTick)
 			}
 			before := mirrored.Mirrors.byFolder.Get(dir)
 			got, err := mirrored.Scan(t.Context(), dir, base.Tree)

@@ -222,3 +222,23 @@ func BenchmarkDiskOfFiveSessions(b *testing.B) {
 		b.ReportMetric(use[4]/use[0], "ratio")
 	}
 }
+
+// BenchmarkAgentStart times an empty session of each installed agent beside one of the shell agent.
+func BenchmarkAgentStart(b *testing.B) {
+	for _, agent := range realAgents {
+		b.Run(agent.id, func(b *testing.B) {
+			e, c := NewWorld(b).Editor(), contest{b: b}
+			keepOffline(e)
+			connectReal(e, agent.id)
+			e.Create(schema.CreateParams{Agent: agent.id}).delete() // installs it
+			for b.Loop() {
+				var s Session
+				c.theirs(func() { s = e.Shell() })
+				s.delete()
+				c.ours(func() { s = e.Create(schema.CreateParams{Agent: agent.id}) })
+				s.delete()
+			}
+			c.report()
+		})
+	}
+}

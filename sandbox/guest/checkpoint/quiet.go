@@ -11,23 +11,6 @@ import (
 	"example.com/berth/diffpull/scan"
 )
 
-// A file's times come from a clock that ticks. One that was changed within a tick of a reading can be changed
-// again without its times moving.
-const (
-	kernelTick = 20 * time.Millisecond
-	// coarseTick is for filesystems that keep whole seconds.
-	coarseTick = 2100 * time.Millisecond
-)
-
-// settled reports whether any change to a file after a moment would show in its stamp.
-func settled(stamp scan.Stamp, moment time.Time) bool {
-	tick := kernelTick
-	if stamp.Changed%int64(time.Second) == 0 {
-		tick = coarseTick
-	}
-	return stamp.Changed < moment.Add(-tick).UnixNano()
-}
-
 // quiet shows without git that the workspace is as a reading found it. Whatever is written, created, removed or
 // renamed moves the change time of a file or of a directory that the reading saw.
 type quiet struct {
@@ -50,7 +33,7 @@ func (q *quiet) holds() bool {
 	if q == nil {
 		return false
 	}
-	if now := time.Now(); now.Sub(q.since)-now.Round(0).Sub(q.since) > kernelTick/2 {
+	if now := time.Now(); now.Sub(q.since)-now.Round(0).Sub(q.since) > scan.KernelTick/2 {
 		return false // The clock was set back.
 	}
 	var changed atomic.Bool
@@ -58,7 +41,7 @@ func (q *quiet) holds() bool {
 	for share := range slices.Chunk(q.paths, max(len(q.paths)/min(runtime.GOMAXPROCS(0), 8)+1, 256)) {
 		workers.Go(func() {
 			for i := 0; i < len(share) && !changed.Load(); i++ {
-				if info, err := os.Lstat(share[i]); err != nil || !settled(scan.StampOf(info), q.since) {
+				if info, err := os.Lstat(share[i]); err != nil || !scan.StampOf(info).Settled(q.since) {
 					changed.Store(true)
 				}
 			}

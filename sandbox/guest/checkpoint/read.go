@@ -74,7 +74,7 @@ func (k *Keeper) readWorkspace(ctx context.Context, r *record, batch diffpull.Ba
 				return err
 			}
 		}
-		if files[s.name] = s.entry; settled(s.stamp, started) {
+		if files[s.name] = s.entry; s.stamp.Settled(started) {
 			stamps[s.name] = s.stamp
 		}
 	}

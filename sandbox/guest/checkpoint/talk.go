@@ -63,7 +63,7 @@ func (k *Keeper) readTalk(settings link.HistoryConfig, batch diffpull.Batch) (tr
 				return unlessGone(err)
 			}
 		}
-		if settled(file.stamp, started) {
+		if file.stamp.Settled(started) {
 			seen[name] = file
 		}
 		for i, piece := range file.entries {
