@@ -20,6 +20,7 @@ import (
 func TestAMistakeIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n\"image\": \"a\"\n\"b\": 1}": "line 3",
+		"\ufeff\r\n":                     "it is empty",
 		`[]`:                             "one object",
 		`{"image": 5}`:                   `"image" cannot be read`,
 		`{"build": "Dockerfile"}`:        `"build" must be an object`,
@@ -36,13 +37,13 @@ func TestAMistakeIsNamed(t *testing.T) {
 
 func TestTheFileComesAfterItsImagesMetadata(t *testing.T) {
 	file, err := Parse([]byte(`{"containerUser": "a", "containerEnv": {"N": 1, "HOME": "/x"}, "remoteEnv": {"GONE": null, "P": "${containerEnv:N}$${X}"},
-		"postCreateCommand": "file", "onCreateCommand": "", "forwardPorts": ["localhost:80", 0], "mounts": [ ], "build": {"options": ["-x"]}}`))
+		"postCreateCommand": "file", "onCreateCommand": "", "forwardPorts": ["localhost:80", 0, 81.0], "mounts": [ ], "build": {"options": ["-x"]}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	r := &Resolver{Folder: "/w/app"}
 	got := r.Merge(file, `{"remoteUser": "b", "remoteEnv": {"GONE": "1"}, "postCreateCommand": ["label"], "forwardPorts": [80], "privileged": true}`, nil)
-	want := Runtime{User: "b", Ports: []int{80}, Variables: []link.Variable{{Name: "N", Value: "1"}, {Name: "P", Value: "1$$$${X}"}}, OnCreate: []link.Step{
+	want := Runtime{User: "b", Ports: []int{80, 81}, Variables: []link.Variable{{Name: "N", Value: "1"}, {Name: "P", Value: "1$$$${X}"}}, OnCreate: []link.Step{
 		{Title: "postCreateCommand", Dir: "/w/app", Commands: [][]string{{"label"}}},
 		{Title: "postCreateCommand", Dir: "/w/app", Commands: [][]string{{"/bin/sh", "-c", "file"}}},
 	}}

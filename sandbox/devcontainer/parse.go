@@ -96,6 +96,9 @@ func Parse(data []byte) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return Config{}, errors.New("it is empty")
+	}
 	// The parser recurses without a limit.
 	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > 10_000 {
 		return Config{}, errors.New("it has over 10,000 lists and objects")

@@ -139,7 +139,7 @@ func (r *Resolver) steps(layers []Config, names, env []string) (steps []link.Ste
 func (r *Resolver) ports(entries []Text) (ports []int) {
 	for _, entry := range entries {
 		number := strings.TrimPrefix(strings.TrimPrefix(string(entry), "localhost:"), "127.0.0.1:")
-		if port, err := strconv.ParseUint(number, 10, 16); err == nil && port > 0 {
+		if port, err := strconv.ParseUint(strings.TrimSuffix(number, ".0"), 10, 16); err == nil && port > 0 {
 			ports = append(ports, int(port))
 		} else {
 			r.Ignore(fmt.Sprintf("the port %q", entry))
