@@ -73,6 +73,7 @@ step("picking an agent without a login connects it, and the key is never shown",
 end)
 
 step("the form sets repositories, the author, the model and advanced values for one session", function()
+  w:call("form/save", { form = "project", folder = w.root .. "/app", values = { ["setup.variables"] = "KEPT=1" } })
   e:to("Agent"):keys("<CR>"):choose("scripted")
   e:to("Model"):keys("<CR>"):reply("Model", "large")
   e:to("copy of"):keys("<CR>"):reply("Name in the workspace", "main"):sees("main: copy of")
@@ -82,6 +83,7 @@ step("the form sets repositories, the author, the model and advanced values for 
   e:to("Reset to the global identity"):keys("<CR>"):sees("Test <test@example.com>")
   e:to("Git author"):keys("<CR>"):reply("Name", "Zoë"):reply("Email", "z@example.com"):sees("Zoë <z@example.com>")
   e:to("Advanced"):keys("<CR>"):to("Processes"):keys("<CR>"):reply("Processes", "500"):sees("500  changed")
+  e:to("KEPT=1")
   e:keys("<C-s>"):sees("· docker-linux · idle")
   local session = e:session()
   equal({ session.model, session.gitAuthor.name }, { "large", "Zoë" })

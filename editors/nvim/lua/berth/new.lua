@@ -43,7 +43,7 @@ local function default_draft()
   return {
     environment = agents.by_id(server.call("environment/list").environments, defaults.environment),
     agent = agents.by_id(server.call("agent/list").agents, defaults.agent),
-    advanced = server.call("form/get", { form = "newSession", environment = defaults.environment }),
+    advanced = server.call("form/get", { form = "newSession", environment = defaults.environment, folder = folder }),
     global_author = defaults.gitAuthor,
     repositories = { { folder = folder } },
     options = vim.empty_dict(),
@@ -64,12 +64,14 @@ local function changed_settings(draft)
   return settings
 end
 
---- The fields on offer depend on the environment.
+--- The fields on offer depend on the environment, and their defaults on the first repository.
 ---@async
 ---@param draft berth.Draft
 local function reload_advanced(draft)
   local changed, environment = changed_settings(draft), draft.environment and draft.environment.id
-  draft.advanced = server.call("form/get", { form = "newSession", environment = environment })
+  local first = draft.repositories[1]
+  local folder = first and (first.folder or first.url)
+  draft.advanced = server.call("form/get", { form = "newSession", environment = environment, folder = folder })
   for _, group in ipairs(draft.advanced.groups) do
     for _, field in ipairs(group.fields) do
       field.value = changed[field.key] or field.value
@@ -206,12 +208,14 @@ local function source_rows(draft)
       end,
       reset = function()
         table.remove(draft.repositories, i)
+        reload_advanced(draft)
       end,
     })
   end
   rows[#rows + 1] = setting(#rows == 0 and "Repositories" or "", "+ Add a folder or a git URL", {
     edit = function()
       table.insert(draft.repositories, repositories.ask_source())
+      reload_advanced(draft)
     end,
   })
   local function reset()

@@ -21,6 +21,7 @@ export default async function ({ world, editor, step }) {
   });
 
   await step("picking an agent that is not connected starts the connect flow", async () => {
+    await world.call("form/save", { form: "project", folder: world.project, values: { "setup.variables": "KEPT=1" } });
     await editor.run("View: Show Berth");
     await editor.run("Berth: New Session");
     form = await editor.view("newSession");
@@ -51,6 +52,7 @@ export default async function ({ world, editor, step }) {
     await editor.shot("new-session");
     await form.getByText("Advanced").click();
     assert.equal(await form.getByLabel("Processes").inputValue(), "900");
+    assert.equal(await form.getByLabel("Variables").inputValue(), "KEPT=1");
     await form.getByLabel("Memory (MB)").fill("1");
     await form.getByLabel("Memory (MB)").press("Control+Enter");
     await form.getByRole("alert").waitFor();

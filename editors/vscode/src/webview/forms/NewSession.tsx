@@ -29,7 +29,8 @@ export function NewSession(): VNode {
   const agents = useLoaded(() => call("agent/list", {}), connects);
   const environmentId = chosen.environment ?? defaults.value?.environment;
   const environment = environments.value?.environments.find(({ id }) => id === environmentId);
-  const advanced = useLoaded(() => call("form/get", { form: "newSession", environment: environmentId }), `${environmentId} ${connects}`);
+  const project = repositories[0]?.folder ?? repositories[0]?.url;
+  const advanced = useLoaded(() => call("form/get", { form: "newSession", environment: environmentId, folder: project }), `${environmentId} ${project} ${connects}`);
   const agentId = chosen.agent ?? defaults.value?.agent;
   const agent = agents.value?.agents.find(({ id }) => id === agentId);
 
