@@ -78,10 +78,15 @@ setup-engine: build
 test-tools:
 	@sandbox/sandboxtest/test-tools.sh sshd:openssh-server bwrap:bubblewrap
 
-# Docker inside a box, and Podman. They need root, and minutes for their images.
-test-engines: build
+DEVCONTAINER_VERSION := 0.89.0
+DEVCONTAINER := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/devcontainer-$(DEVCONTAINER_VERSION)/bin/devcontainer
+$(DEVCONTAINER):
+	npm install --global --ignore-scripts --prefix $(abspath $(@D)/..) @devcontainers/cli@$(DEVCONTAINER_VERSION)
+
+# Docker inside a box, Podman, and the features of a devcontainer.json. They need root, and minutes for their images.
+test-engines: build $(DEVCONTAINER)
 	@sandbox/sandboxtest/test-tools.sh podman:podman catatonit:catatonit
-	@$(SETUP) && go test ./server/servertest -tags engines -run 'InsideTheBox|Podman' -timeout 30m
+	@$(SETUP) && PATH=$(dir $(DEVCONTAINER)):$$PATH go test ./server/servertest -tags engines -run 'InsideTheBox|Podman|Features' -timeout 30m $(TESTFLAGS)
 
 GO_TEST := go test -vet=off -parallel 4 -timeout 30m
 test-go: test-sessions test-packages
