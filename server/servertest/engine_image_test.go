@@ -4,6 +4,7 @@ package servertest
 
 import (
 	"os/exec"
+	"strings"
 	"testing"
 
 	"example.com/berth/schema"
@@ -51,4 +52,20 @@ func TestDockerRunsInsideTheBoxOfAnImageOfTheUsersOwn(t *testing.T) {
 	equal(t, len(Call(e, schema.StatePrune, schema.PruneParams{}).Items), 1)
 	equal(t, keptImages(w), nil)
 	w.Docker("image", "inspect", image)
+}
+
+func TestPodmanBuildsADockerfileAndCachesASetUp(t *testing.T) {
+	w := bulkyWorld(t)
+	w.Env = append(w.Env, "DOCKER_HOST="+startPodman(w))
+	e := w.Editor()
+	app := w.Repo("app", values{".devcontainer.json": `{"build": {"dockerfile": "Dockerfile"}}`, "Dockerfile": "FROM " + berthImage(e) + "\nCOPY Dockerfile /built\n"})
+	for _, news := range []string{"Ran the set-up script", "installed earlier"} {
+		s := e.Create(shellWith(values{"setup.script": "ls /built >~/script"}, app))
+		equal(t, s.Say("cat ~/script"), "/built\n")
+		contains(t, s.Notices(), news)
+		Call(e, schema.SessionDelete, schema.DeleteParams{SessionID: s.ID, Force: true})
+	}
+	contains(t, strings.Join(keptImages(w), " "), ":build-", ":setup-")
+	Call(e, schema.StatePrune, schema.PruneParams{})
+	equal(t, keptImages(w), nil)
 }
