@@ -35,10 +35,15 @@ func (e Environment) Fit(wanted schema.Settings, values map[string]string) (sche
 	}
 	resets := map[string]string{}
 	for _, row := range rows(wanted) {
-		if e.offers(row) || row.read(wanted) == row.read(settings.Defaults()) {
+		value, asked := values[row.key]
+		asked = asked && strings.TrimSpace(value) != ""
+		// A limit would go unenforced even at its default.
+		isLimit := row.needs == schema.FeatureLimits || row.needs == schema.FeatureProcessLimit
+		declined := row.key == devcontainerUse.key && wanted.Devcontainer.Use == schema.DevcontainerOff
+		if e.offers(row) || declined || row.read(wanted) == row.read(settings.Defaults()) && (!asked || !isLimit) {
 			continue
 		}
-		if _, asked := values[row.key]; asked {
+		if asked {
 			return wanted, schema.Errorf(schema.KindInvalidParams, "the environment %s has no setting %q (%s)", e.ID, row.label, row.key).
 				WithHint("Leave it out, or choose another environment.")
 		}

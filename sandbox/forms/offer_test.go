@@ -1,0 +1,35 @@
+package forms
+
+import (
+	"testing"
+
+	"example.com/berth/sandbox/settings"
+	"example.com/berth/schema"
+)
+
+func TestOnlyWhatAnEnvironmentWouldNotDoIsRefused(t *testing.T) {
+	plain := Environment{ID: "plain", Lacks: []schema.Feature{schema.FeatureLimits, schema.FeatureProcessLimit, schema.FeatureImage, schema.FeatureEngine}}
+	for _, c := range []struct {
+		key, value string
+		refused    bool
+	}{
+		{"limits.memoryMb", "1024", true},
+		{"limits.memoryMb", "4096", true},
+		{"limits.cpus", "2", true},
+		{"limits.processes", "4096", true},
+		{"limits.memoryMb", "", false},
+		{"devcontainer.use", "on", true},
+		{"devcontainer.use", "off", false},
+		{"docker.inside", "on", true},
+		{"docker.inside", "off", false},
+	} {
+		values := map[string]string{c.key: c.value}
+		wanted, err := Override(settings.Defaults(), values)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := plain.Fit(wanted, values); (err != nil) != c.refused {
+			t.Errorf("%s=%s: %v", c.key, c.value, err)
+		}
+	}
+}
