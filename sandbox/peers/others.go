@@ -83,6 +83,8 @@ func beyond(theirs, own schema.Settings, theirRepositories, ownRepositories []st
 		return "an MCP server"
 	case networkRank[theirs.Network.Policy] > networkRank[own.Network.Policy] || slices.ContainsFunc(theirs.Network.AllowedHosts, unlisted):
 		return "network access"
+	case slices.ContainsFunc(theirs.Toolchains, func(dir string) bool { return !slices.Contains(own.Toolchains, dir) }):
+		return "a directory of the user's machine"
 	case theirs.Docker.Inside == schema.NestedPrivileged && own.Docker.Inside != schema.NestedPrivileged:
 		return "a privileged box"
 	}

@@ -12,6 +12,8 @@ func TestAccessBeyondTheCallersIsNamed(t *testing.T) {
 	own := schema.Settings{
 		Network: schema.NetworkSettings{Policy: schema.NetworkAllowlist, AllowedHosts: []string{"a.example"}},
 		Enabled: schema.Switches{MCPServers: on(schema.SwitchOn)},
+
+		Toolchains: []string{"/opt/jdk"},
 	}
 	app := []store.Repository{{Name: "app", Folder: "/src/app"}}
 	for _, c := range []struct {
@@ -20,6 +22,8 @@ func TestAccessBeyondTheCallersIsNamed(t *testing.T) {
 		want         string
 	}{
 		{own, app, ""},
+		{schema.Settings{Toolchains: []string{"/opt/jdk"}}, app, ""},
+		{schema.Settings{Toolchains: []string{"/opt/jdk", "~/tools"}}, app, "a directory of the user's machine"},
 		{schema.Settings{Enabled: schema.Switches{Connectors: on(schema.SwitchOff)}}, nil, ""},
 		{own, []store.Repository{{Name: "app", Folder: "/src/other"}}, "a repository"},
 		{schema.Settings{Enabled: schema.Switches{Connectors: on(schema.SwitchOn)}}, app, "a connector"},
