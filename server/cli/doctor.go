@@ -57,7 +57,7 @@ func (a *app) printDiagnosis(found diagnosis) {
 		a.printf("%s  %s: %s\n", mark, plain(name), plain(status))
 	}
 	for _, environment := range found.Environments.Environments {
-		check(environment.Available, environment.Name, string(environment.Status)+", "+environment.Detail)
+		check(environment.Available, environment.Name, strings.TrimSuffix(string(environment.Status)+", "+environment.Detail, ", "))
 		for _, need := range environment.Needs {
 			a.printf("      Needs %s.\n      %s\n", plain(need.What), plain(need.Install))
 		}

@@ -149,6 +149,8 @@ func (r *Runtime) examine(ctx context.Context) (*system.Info, schema.Availabilit
 		}
 	case !client.IsErrConnectionFailed(err) && !errors.Is(err, context.DeadlineExceeded):
 		return nil, schema.NotUsable, schema.Need{What: fmt.Sprintf("%s (%v)", what, err), Install: "Check that `docker version` works."}
+	case r.endpoint.chosen:
+		return nil, schema.NotRunning, schema.Need{What: what, Install: "Start it. For new sessions, the setting docker.engine can name another."}
 	case r.endpoint.source != "" || isInstalled():
 		return nil, schema.NotRunning, schema.Need{What: what, Install: forSystem(
 			"Start it, for example with `sudo systemctl start docker`, or point DOCKER_HOST at one that runs.",

@@ -21,6 +21,7 @@ func (r *Runtime) At(engine string) runtime.Runtime {
 	}
 	// A context is read each time, so that one that the user has just made or corrected works at once.
 	found, err := namedEndpoint(engine)
+	found.chosen = true
 	r.othersMu.Lock()
 	defer r.othersMu.Unlock()
 	if other := r.others[found]; other != nil && err == nil {

@@ -1,7 +1,9 @@
 package docker
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/docker/docker/api/types/system"
@@ -32,5 +34,14 @@ func TestUnderSysboxABoxGetsNoPrivileges(t *testing.T) {
 		if _, gate := (&Runtime{}).gateContainer(plan); gate.Runtime != "" {
 			t.Errorf("the gate runs under %s", gate.Runtime)
 		}
+	}
+}
+
+func TestAdviceNamesTheSetting(t *testing.T) {
+	r := newAt("owner", endpoint{host: "unix://" + filepath.Join(t.TempDir(), "default")}, nil)
+	defer r.Close()
+	needs := r.At("unix://" + filepath.Join(t.TempDir(), "s")).Probe(t.Context()).Needs
+	if len(needs) != 1 || !strings.Contains(needs[0].Install, "docker.engine") {
+		t.Errorf("it needs %+v", needs)
 	}
 }
