@@ -47,7 +47,7 @@ type FormParams struct {
 	// For the `newSession` form: leave out what this environment cannot do.
 	Environment string `json:"environment,omitempty"`
 	// The first repository's folder or URL. It prefills the `newSession` form, and names the project of the `project` form.
-	Folder string `json:"folder,omitempty"`
+	Folder string `json:"folder,omitempty" host:"mention"`
 }
 
 // SaveFormParams changes fields of a form.

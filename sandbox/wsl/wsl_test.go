@@ -1,6 +1,10 @@
 package wsl
 
-import "testing"
+import (
+	"testing"
+
+	"example.com/berth/schema"
+)
 
 func TestPathsOfWindowsAreTranslatedAndComeBackAsTheEditorSpeltThem(t *testing.T) {
 	for _, row := range [][3]string{
@@ -43,6 +47,15 @@ func TestDrivesAreWhereTheConfigurationMountsThem(t *testing.T) {
 		paths := New("Debian", []byte(config))
 		if linux, _ := paths.ToLinux(`C:\app`); linux != want || paths.ToWindows(want) != `C:\app` {
 			t.Errorf("with %q: %s and %s", config, linux, paths.ToWindows(want))
+		}
+	}
+}
+
+func TestAFormsFolderIsTranslatedAndItsURLIsNot(t *testing.T) {
+	for typed, want := range map[string]string{`C:\src\app`: "/mnt/c/src/app", "https://git.example/app.git": "https://git.example/app.git"} {
+		params := schema.SaveFormParams{FormParams: schema.FormParams{Form: schema.FormNewSession, Folder: typed}}
+		if err := New("Debian", nil).In(&params); err != nil || params.Folder != want {
+			t.Errorf("%s gave %s (%v)", typed, params.Folder, err)
 		}
 	}
 }
