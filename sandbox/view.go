@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -49,7 +50,7 @@ func (m *Manager) View(ctx context.Context, id string) (view View, err error) {
 	if view.Repositories, err = m.Repos.List(ctx, view.Session); err != nil {
 		return view, err
 	}
-	view.Lacks = m.FormFor(view.Config.Environment).Lacks
+	view.Lacks = slices.Concat(m.FormFor(view.Config.Environment).Lacks, view.Config.Recipe.Lacks)
 	view.ActiveShells, view.Ports = m.activityOf(view.Session)
 	switch problem := m.problemOf(view.Box); {
 	case view.Phase == store.Creating:

@@ -95,7 +95,7 @@ type Session struct {
 	Error       string `json:"error,omitempty"`
 	Agent       string `json:"agent"`
 	Environment string `json:"environment"`
-	// What its environment cannot do. Offer only the rest.
+	// What its environment or its image cannot do. Offer only the rest.
 	Lacks []Feature `json:"lacks,omitempty"`
 	// Whether its box has privileges that make it no boundary. Say so wherever the session is shown.
 	Privileged bool `json:"privileged,omitempty"`

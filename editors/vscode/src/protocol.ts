@@ -1494,7 +1494,7 @@ export interface Session {
   error?: string;
   agent: string;
   environment: string;
-  /** What its environment cannot do. Offer only the rest. */
+  /** What its environment or its image cannot do. Offer only the rest. */
   lacks?: Feature[];
   /** Whether its box has privileges that make it no boundary. Say so wherever the session is shown. */
   privileged?: boolean;

@@ -1059,7 +1059,7 @@
 ---@field error? string # Why the status is `error`, and what to do.
 ---@field agent string
 ---@field environment string
----@field lacks? berth.Feature[] # What its environment cannot do. Offer only the rest.
+---@field lacks? berth.Feature[] # What its environment or its image cannot do. Offer only the rest.
 ---@field privileged? boolean # Whether its box has privileges that make it no boundary. Say so wherever the session is shown.
 ---@field workspaceRoot string # The agent's working directory, as the box reports it. Empty until the box has started.
 ---@field repositories berth.Repository[]
