@@ -2,13 +2,15 @@ SHELL := bash
 VERSION := $(shell git describe --tags --always 2>/dev/null || echo dev)
 # For every target, so that they share one build cache. Only the race detector needs cgo.
 export CGO_ENABLED := 0
+# So that no program names its builder's directories, and another checkout finds the same cache.
+export GOFLAGS += -trimpath
 BUILD := go build -ldflags '-s -w -X main.version=$(VERSION)'
 SETUP = exports=$$(sandbox/sandboxtest/setup.sh bin/berth $(PREPARE)) && eval "$$exports"
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build build-race guests install dist bench chaos env run setup setup-engine test test-go test-sessions test-packages test-race test-tools test-engines quick merge-check fuzz lint lint-go generate
+.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go test-sessions test-packages test-race test-long test-tools test-engines quick merge-check fuzz lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI) test-tools
@@ -63,15 +65,12 @@ run: build
 	@sandbox/sandboxtest/run.sh bin/berth
 
 # No test may reach the user's own keychain.
-$(TEST_TARGETS) test-sessions test-packages test-race: export BERTH_KEYCHAIN := off
+$(TEST_TARGETS) test-sessions test-packages test-race test-long: export BERTH_KEYCHAIN := off
 
 # SQLite's pointer checks would take much of the time. Leaving it out of the detector altogether gives false reports.
 RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
-# Fills the build cache, for CI to do while it waits for the image.
-build-race:
-	CGO_ENABLED=1 go build $(RACE) ./...
 
-setup-engine test-sessions test-packages test-race: PREPARE := claude codex opencode gemini
+setup-engine test-sessions test-race test-long: PREPARE := claude codex opencode gemini
 setup-engine: build
 	@$(SETUP)
 
@@ -91,15 +90,22 @@ test-engines: build $(DEVCONTAINER)
 GO_TEST := go test -vet=off -parallel 4 -timeout 30m
 test-go: test-sessions test-packages
 
-# Whole sessions, through the protocol. Under the race detector they take twice as long, which test-race is for.
+# Whole sessions, through the protocol.
 test-sessions: build test-tools
 	@$(SETUP) && $(GO_TEST) $(TESTFLAGS) ./server/servertest
 
-test-packages: build test-tools
-	@$(SETUP) && CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) $$(go list ./... | grep -v '/servertest$$')
+# The race detector doubles the time, so here it gets only the packages that are most concurrent.
+RACED := ./diffpull/objects ./sandbox/gate ./sandbox/link ./sandbox/guest/...
+test-packages: build
+	@$(SETUP) && $(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -v '/servertest$$' | grep -vxF "$$(go list $(RACED))")
+	@CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) $(RACED)
 
 test-race: build test-tools
-	@$(SETUP) && CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) ./server/servertest
+	@$(SETUP) && CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) ./...
+
+# Waits that outlast each agent's own patience, and a box that sends without end.
+test-long: build
+	@$(SETUP) && $(GO_TEST) -tags longwaits -run 'OwnCutOff|WithoutEnd' -timeout 1h $(TESTFLAGS) ./server/servertest
 
 # The tests that need no engine.
 quick:
