@@ -168,3 +168,13 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileThatGitListsInAnotherSpellingIsNotTheUsersOwn(t *testing.T) {
+	r := load(t, "{}", map[string]string{}).repository
+	for listed, private := range map[string]bool{".DevContainer/devcontainer.json": false, "other": true} {
+		r.Paths = []string{listed}
+		if file, err := r.Load(".devcontainer/devcontainer.json"); err != nil || file.private != private {
+			t.Errorf("with %s listed: %+v, %v", listed, file, err)
+		}
+	}
+}

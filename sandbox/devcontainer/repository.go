@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"example.com/berth/diffpull/scan"
 )
 
@@ -52,7 +54,7 @@ func (r Repository) Load(name string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &File{Path: name, repository: r, private: target == name && !r.lists(name)}
+	file := &File{Path: name, repository: r, private: target == name && !r.listsAnySpelling(name)}
 	data, err := file.read(name)
 	if err == nil {
 		file.Config, err = Parse(data)
@@ -63,6 +65,12 @@ func (r Repository) Load(name string) (*File, error) {
 func (r Repository) lists(name string) bool {
 	_, found := slices.BinarySearch(r.Paths, name)
 	return found
+}
+
+// listsAnySpelling allows for a disk that ignores case and the form of accents.
+func (r Repository) listsAnySpelling(name string) bool {
+	name = norm.NFC.String(name)
+	return slices.ContainsFunc(r.Paths, func(listed string) bool { return strings.EqualFold(norm.NFC.String(listed), name) })
 }
 
 // locate follows links, and refuses a path that ends outside the repository.

@@ -103,7 +103,7 @@ func (p *Planner) fromFile(ctx context.Context, file *devcontainer.File) (recipe
 	case file.Build.Dockerfile != "":
 		image, err = p.buildDockerfile(ctx, file, resolver)
 	default:
-		image, err = p.obtain(ctx, name, func() error { return p.consent(ctx, file, "pull "+name) })
+		image, err = p.obtain(ctx, name, func() error { return p.consent(ctx, file, "pull "+name, schema.NetworkPublic) })
 	}
 	if err == nil && len(file.Features) > 0 {
 		image, err = p.buildFeatures(ctx, file, image, resolver)
@@ -115,7 +115,7 @@ func (p *Planner) fromFile(ctx context.Context, file *devcontainer.File) (recipe
 	recipe.User, recipe.Variables, recipe.Ports = cmp.Or(merged.User, image.User), merged.Variables, merged.Ports
 	recipe.OnCreate, recipe.OnStart = merged.OnCreate, merged.OnStart
 	news := fmt.Sprintf("Using %s/%s.", p.Repository, file.Path)
-	if p.consented {
+	if p.usedNetwork {
 		news += " Its image was pulled or built with the engine's network, outside the network policy."
 	}
 	if ignored := resolver.Ignored(); len(ignored) > 0 {
@@ -125,16 +125,21 @@ func (p *Planner) fromFile(ctx context.Context, file *devcontainer.File) (recipe
 	return recipe, image, nil
 }
 
-// consent comes before anything that a repository has the engine or the host do on the network.
-func (p *Planner) consent(ctx context.Context, file *devcontainer.File, action string) (err error) {
-	p.consented = p.consented || p.Settings.Network.Policy != schema.NetworkAllowlist || p.Settings.Devcontainer.Use == schema.DevcontainerOn
+// consent comes before anything that a repository has the engine or the host do on the network, unless the session's
+// policy allows as much. A pull runs none of the repository's code; a build can reach private addresses.
+func (p *Planner) consent(ctx context.Context, file *devcontainer.File, action string, alsoUnder ...schema.NetworkPolicy) (err error) {
+	policy := cmp.Or(p.Settings.Network.Policy, schema.NetworkPublic)
+	p.usedNetwork = true
+	if policy == schema.NetworkDirect || slices.Contains(alsoUnder, policy) || p.Settings.Devcontainer.Use == schema.DevcontainerOn {
+		return nil
+	}
 	if !p.consented && p.Confirm != nil {
-		question := fmt.Sprintf("%s/%s would %s. That uses the engine's network, which this session's allowlist does not cover.", p.Repository, file.Path, action)
+		question := fmt.Sprintf("%s/%s would %s. That uses the engine's network, which this session's network policy does not cover.", p.Repository, file.Path, action)
 		p.consented, err = p.Confirm(ctx, question, "Go ahead")
 	}
 	if err == nil && !p.consented {
-		return schema.Errorf(schema.KindInvalidParams, "it would %s with the engine's network, which the allowlist does not cover", action).
-			WithHint("To accept that, set devcontainer.use to on.")
+		return schema.Errorf(schema.KindInvalidParams, "it would %s with the engine's network, which the network policy does not cover", action).
+			WithHint("To accept that, set devcontainer.use to on (`berth run --devcontainer on`).")
 	}
 	return err
 }

@@ -34,7 +34,7 @@ type Planner struct {
 	Confirm func(ctx context.Context, question, answer string) (bool, error)
 	Notice  func(text string)
 
-	consented bool
+	consented, usedNetwork bool
 }
 
 // Plan gets the image ready. file is nil if no devcontainer.json is used.

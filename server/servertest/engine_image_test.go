@@ -24,7 +24,7 @@ func TestFeaturesAreBuiltByTheOfficialProgramOnARemoteEngine(t *testing.T) {
 		".devcontainer/greeter/install.sh": "#!/bin/sh\necho \"$WORD $_REMOTE_USER\" >/greeting\n",
 	})
 	withoutLocalEngine(w)
-	params := shellWith(values{"docker.engine": newRemoteMachine(w).address, "setup.script": "cat /greeting >~/script"}, app)
+	params := shellWith(values{"docker.engine": newRemoteMachine(w).address, "devcontainer.use": "on", "setup.script": "cat /greeting >~/script"}, app)
 	e := w.Editor("PRIVATE=made-up-secret")
 	for _, news := range []string{"Ran the set-up script", "installed earlier"} {
 		s := e.Create(params)
@@ -60,7 +60,7 @@ func TestPodmanBuildsADockerfileAndCachesASetUp(t *testing.T) {
 	e := w.Editor()
 	app := w.Repo("app", values{".devcontainer.json": `{"build": {"dockerfile": "Dockerfile"}}`, "Dockerfile": "FROM " + berthImage(e) + "\nCOPY Dockerfile /built\n"})
 	for _, news := range []string{"Ran the set-up script", "installed earlier"} {
-		s := e.Create(shellWith(values{"setup.script": "ls /built >~/script"}, app))
+		s := e.Create(shellWith(values{"devcontainer.use": "on", "setup.script": "ls /built >~/script"}, app))
 		equal(t, s.Say("cat ~/script"), "/built\n")
 		contains(t, s.Notices(), news)
 		Call(e, schema.SessionDelete, schema.DeleteParams{SessionID: s.ID, Force: true})

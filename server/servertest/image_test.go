@@ -186,8 +186,10 @@ RUN false`,
 	const look = `id -nG; echo "$ROOT [$LEAK] ${PATH%%:*}" $(cat /who; ls -A /context); cat ~/order`
 	const seen = "dev staff\n/workspace/app [] /opt/dev nobody .devcontainer .gitignore kept\nlabel\ncreate; here\npost /workspace/app\nstart\n"
 
-	t.Log("under the allowlist nothing is built unasked")
-	contains(t, Refused(e, schema.SessionCreate, shellWith(values{"network.policy": "allowlist"}, app), schema.KindInvalidParams), "allowlist does not cover")
+	t.Log("nothing is built unasked")
+	for _, policy := range []string{"public", "allowlist"} {
+		contains(t, Refused(e, schema.SessionCreate, shellWith(values{"network.policy": policy}, app), schema.KindInvalidParams), "policy does not cover")
+	}
 	equal(t, keptImages(w), nil)
 	e.OnQuestion(func(asked schema.ShowMessageRequestParams) *schema.MessageAction { return &asked.Actions[0] })
 	s := e.Create(shellWith(values{"network.policy": "allowlist"}, app))
