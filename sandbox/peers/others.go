@@ -85,6 +85,8 @@ func beyond(theirs, own schema.Settings, theirRepositories, ownRepositories []st
 		return "network access"
 	case slices.ContainsFunc(theirs.Toolchains, func(dir string) bool { return !slices.Contains(own.Toolchains, dir) }):
 		return "a directory of the user's machine"
+	case theirs.Setup.Variables != "" && theirs.Setup.Variables != own.Setup.Variables:
+		return "a variable"
 	case theirs.Docker.Inside == schema.NestedPrivileged && own.Docker.Inside != schema.NestedPrivileged:
 		return "a privileged box"
 	}

@@ -24,6 +24,7 @@ func TestAccessBeyondTheCallersIsNamed(t *testing.T) {
 		{own, app, ""},
 		{schema.Settings{Toolchains: []string{"/opt/jdk"}}, app, ""},
 		{schema.Settings{Toolchains: []string{"/opt/jdk", "~/tools"}}, app, "a directory of the user's machine"},
+		{schema.Settings{Setup: schema.SetupSettings{Variables: "A=1"}}, app, "a variable"},
 		{schema.Settings{Enabled: schema.Switches{Connectors: on(schema.SwitchOff)}}, nil, ""},
 		{own, []store.Repository{{Name: "app", Folder: "/src/other"}}, "a repository"},
 		{schema.Settings{Enabled: schema.Switches{Connectors: on(schema.SwitchOn)}}, app, "a connector"},
