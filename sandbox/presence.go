@@ -26,6 +26,8 @@ type presence struct {
 	prompted   bool
 	// problem is why this server cannot reach the box. It is not stored, since another server might.
 	problem string
+	// allowance outlasts attachments, which a box can end at will. It has its own lock.
+	allowance attach.Allowance
 }
 
 func (m *Manager) presenceOf(box string) *presence {
@@ -174,7 +176,7 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		}
 	}, Misbehaved: func(cause error) {
 		m.inBackground(func(ctx context.Context) { m.cutOff(ctx, session.ID, cause) })
-	}, Gatekeeper: gatekeeper{m, session.ID}})
+	}, Allowance: &m.presenceOf(session.Box).allowance, Gatekeeper: gatekeeper{m, session.ID}})
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ type Config struct {
 	TurnEnded func()
 	// Misbehaved is called, as the attachment ends, for a guest that sends nonsense or sends without end. It must not block.
 	Misbehaved func(cause error)
+	Allowance  *Allowance
 	// Serve registers the handlers of the calls that the box makes.
 	Serve      func(guest, gate *link.Mux)
 	Gatekeeper Gatekeeper

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -22,7 +23,6 @@ var errEndless = fmt.Errorf("it sent over %d MiB of events since the last prompt
 // storeJournal returns when it can go no further. Nothing is lost then: the guest keeps what was not stored.
 func (a *Attachment) storeJournal() {
 	ctx, stored := context.Background(), a.config.Session.Journal
-	var allowance allowance
 	for {
 		page, size, err := link.NextJournalPage(ctx, a.Guest, stored)
 		if errors.Is(err, link.ErrNonsense) {
@@ -37,21 +37,33 @@ func (a *Attachment) storeJournal() {
 		if slices.ContainsFunc(page.Events, func(e schema.Event) bool { return e.Kind == schema.EventTurnEnd }) {
 			a.config.TurnEnded()
 		}
-		if !a.spend(ctx, &allowance, size+rowCost*(1+len(page.Events))) {
+		if !a.spend(ctx, size+rowCost*(1+len(page.Events))) {
 			a.config.Misbehaved(errEndless)
 			return
 		}
 	}
 }
 
-type allowance struct {
+// Allowance counts what one box has sent since its last prompt.
+type Allowance struct {
+	mu               sync.Mutex
 	spent, unchecked int
 	// turn is the latest that the store knows. The box's own word on prompts does not count.
 	turn string
 }
 
-func (a *Attachment) spend(ctx context.Context, allowance *allowance, bytes int) (within bool) {
+// Renew starts the count again, for a box that has been stopped.
+func (a *Allowance) Renew() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.spent = 0
+}
+
+func (a *Attachment) spend(ctx context.Context, bytes int) (within bool) {
 	const checkEvery = 1 << 20
+	allowance := a.config.Allowance
+	allowance.mu.Lock()
+	defer allowance.mu.Unlock()
 	if allowance.unchecked += bytes; allowance.unchecked < checkEvery {
 		return true
 	}
