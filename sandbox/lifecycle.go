@@ -68,6 +68,7 @@ func (m *Manager) cutOff(ctx context.Context, id string, cause error) {
 	}
 	defer unlock()
 	if session, err := m.settled(ctx, id); err == nil && session.Phase == store.Started && m.stop(ctx, session) == nil {
+		m.presenceOf(session.Box).allowance.Renew()
 		_ = m.Notice(ctx, id, "Berth stopped the box: "+cause.Error()+". Its files are kept, and a resume starts it again.")
 	}
 }
@@ -200,13 +201,21 @@ func (m *Manager) Delete(ctx context.Context, id string, force bool) (warning st
 		}
 		return "", err
 	}
-	if state, err := m.examine(ctx, session); err != nil && (state != runtime.Gone || !force) {
-		return "", err
-	} else if err != nil {
-		warning = fmt.Sprintf("If the engine at %s still exists, remove the containers and volumes named berth-%s* from it.", session.Config.Engine, session.Box)
+	state, err := m.examine(ctx, session)
+	if err == nil {
+		progress.Step(ctx, "Removing the box")
+		return "", m.destroy(context.WithoutCancel(ctx), session)
 	}
-	progress.Step(ctx, "Removing the box")
-	return warning, m.destroy(context.WithoutCancel(ctx), session)
+	// An engine that the session names may be gone for good. The usual one only needs to be started.
+	namedIsDown := session.Config.Docker.Engine != "" && schema.IsKind(err, schema.KindEnvironmentUnavailable)
+	if !force || state != runtime.Gone && !namedIsDown {
+		return "", err
+	}
+	warning = fmt.Sprintf("If the engine at %s still exists, remove the containers and volumes named berth-%s* from it.", session.Config.Engine, session.Box)
+	if err := m.Store.SetPhase(ctx, id, store.Deleting, ""); err != nil {
+		return "", err
+	}
+	return warning, m.forget(context.WithoutCancel(ctx), session)
 }
 
 func (m *Manager) refuseUnsaved(ctx context.Context, id string) error {
@@ -254,6 +263,11 @@ func (m *Manager) destroy(ctx context.Context, session store.Session) error {
 	if _, err := m.History.Clear(ctx, session, true); err != nil {
 		return err
 	}
+	return m.forget(ctx, session)
+}
+
+// forget removes what the host has of a hidden session.
+func (m *Manager) forget(ctx context.Context, session store.Session) error {
 	// A pull that is writing to the user's folder finishes first, and so does one whose server died.
 	m.Pulls.Recover(ctx)
 	unlock, err := m.Lock(ctx, session.ID)

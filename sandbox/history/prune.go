@@ -9,10 +9,13 @@ import (
 )
 
 // Prune removes, or with dryRun only lists, what this state directory made and no session refers to.
-// An environment that cannot run on this machine has nothing.
+// An environment that cannot run on this machine has nothing. An engine that does not answer is listed as an error.
 func (s *Service) Prune(ctx context.Context, environments []runtime.Runtime, dryRun bool) (items []schema.PrunedItem, err error) {
-	for i, environment := range environments {
-		if probed := environment.Probe(ctx); !probed.Available && (i > 0 || probed.Status == schema.NotInstalled) {
+	for _, environment := range environments {
+		if probed := environment.Probe(ctx); !probed.Available {
+			if _, isEngine := environment.(runtime.Engines); isEngine && probed.Status != schema.NotInstalled {
+				items = append(items, schema.PrunedItem{Kind: "engine", Name: environment.Address(), Error: "not searched: " + string(probed.Status)})
+			}
 			continue
 		}
 		pruned, err := s.PruneEnvironment(ctx, environment, "", dryRun)

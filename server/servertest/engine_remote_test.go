@@ -127,6 +127,18 @@ func TestATurnGoesOnWhileARemoteEngineIsOutOfReach(t *testing.T) {
 		contains(t, Refused(e, schema.SessionCreate, schema.CreateParams{Agent: "shell", Settings: map[string]string{"docker.engine": engine}}, schema.KindInvalidParams), refusal)
 	}
 	contains(t, w.Berth("", "run", "--agent=shell", "--engine=absent", "true").Stderr, `context "absent"`)
+
+	t.Log("a prune names an engine that is down, and only force deletes a session on it")
+	machine.setDown(true)
+	contains(t, fmt.Sprint(Call(e, schema.StatePrune, schema.PruneParams{}).Items), "engine "+machine.address)
+	Refused(e, schema.SessionDelete, schema.DeleteParams{SessionID: s.ID}, schema.KindEnvironmentUnavailable)
+	box := s.Box()
+	contains(t, w.Berth("", "rm", "--force", s.ID).Stderr, box)
+	equal(t, Call(e, schema.SessionList, schema.ListParams{}).Sessions, nil)
+	machine.setDown(false)
+	w.succeed(w.Berth("", "config", "docker.engine", "big"))
+	Call(e, schema.StatePrune, schema.PruneParams{})
+	equal(t, w.OnEngine(), nil)
 }
 
 func TestAnEngineAtATCPAddressIsReachedOnlyOverTLS(t *testing.T) {

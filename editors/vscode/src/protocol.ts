@@ -1088,7 +1088,7 @@ export interface Pruned {
 
 /** PrunedItem is one thing that nothing refers to. */
 export interface PrunedItem {
-  /** `container`, `volume`, `image`, `baseline`, `snapshot`, or `box` for all of one. Later versions may add kinds. */
+  /** `container`, `volume`, `image`, `baseline`, `snapshot`, `box` for all of one, or `engine` for one that could not be searched. Later versions may add kinds. */
   kind: string;
   name: string;
   /** Absent if the size is not known. */

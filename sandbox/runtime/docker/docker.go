@@ -97,6 +97,9 @@ func (r *Runtime) probe(ctx context.Context) (schema.Environment, *system.Info) 
 	environment.Status, environment.Available = status, status == schema.Ready
 	if environment.Available {
 		environment.Detail = fmt.Sprintf("Engine %s at %s", info.ServerVersion, r.endpoint)
+		if !info.CPUCfsQuota || !info.MemoryLimit || !info.PidsLimit {
+			environment.Detail += "; it lacks a cgroup controller, so not every limit holds"
+		}
 	} else {
 		environment.Needs = []schema.Need{need}
 	}

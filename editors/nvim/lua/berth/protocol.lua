@@ -773,7 +773,7 @@
 
 --- PrunedItem is one thing that nothing refers to.
 ---@class berth.PrunedItem
----@field kind string # `container`, `volume`, `image`, `baseline`, `snapshot`, or `box` for all of one. Later versions may add kinds.
+---@field kind string # `container`, `volume`, `image`, `baseline`, `snapshot`, `box` for all of one, or `engine` for one that could not be searched. Later versions may add kinds.
 ---@field name string
 ---@field bytes? integer # Absent if the size is not known.
 ---@field error? string # Why it could not be removed.
