@@ -173,8 +173,8 @@ func TestAFileThatGitListsInAnotherSpellingIsNotTheUsersOwn(t *testing.T) {
 	r := load(t, "{}", map[string]string{}).repository
 	for listed, private := range map[string]bool{".DevContainer/devcontainer.json": false, "other": true} {
 		r.Paths = []string{listed}
-		if file, err := r.Load(".devcontainer/devcontainer.json"); err != nil || file.private != private {
-			t.Errorf("with %s listed: %+v, %v", listed, file, err)
+		if _, err := r.Load(".devcontainer/devcontainer.json"); (err == nil) != private {
+			t.Errorf("with %s listed: %v", listed, err)
 		}
 	}
 }
