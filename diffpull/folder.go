@@ -127,6 +127,9 @@ func (f *Folder) Save(ctx context.Context, wanted Tree, into Contents) error {
 				return err
 			}
 			content, err := openContent(root, path, entry.Kind == Link)
+			if err != nil && f.Traits.LinksAsFiles {
+				content, err = openContent(root, path, false)
+			}
 			if err != nil {
 				continue // the caller finds it missing
 			}

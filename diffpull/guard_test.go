@@ -40,10 +40,10 @@ func FuzzAnAcceptedPathStaysInsideAndOutOfGit(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, path string) {
 		for _, traits := range []diffpull.Traits{{}, macOS, windows} {
-			if traits.CheckPath(path) != nil {
+			if traits.CheckPath(path) != nil || onWindows && !traits.Windows {
 				continue
 			}
-			if !filepath.IsLocal(path) || filepath.Clean(path) != path || path == "." {
+			if !filepath.IsLocal(path) || filepath.ToSlash(filepath.Clean(path)) != path || path == "." {
 				t.Fatalf("%q is not a plain path inside", path)
 			}
 			if traits.Windows && strings.ContainsAny(path, `\:`) {
@@ -59,6 +59,7 @@ func FuzzAnAcceptedPathStaysInsideAndOutOfGit(f *testing.F) {
 }
 
 func TestGitAndLinksThatLeaveNeverReachTheHost(t *testing.T) {
+	unixOnly(t)
 	r := newRig(t, t.TempDir(), files{"f": "0", "d/f": "0", "theirs": "-> /etc"})
 	r.write(r.host, files{".git/config": "mine", "alias": "-> .git"})
 	refused := files{
@@ -82,6 +83,7 @@ func TestGitAndLinksThatLeaveNeverReachTheHost(t *testing.T) {
 }
 
 func TestALinkMadeAfterTheReviewIsNotWrittenThrough(t *testing.T) {
+	unixOnly(t)
 	r := newRig(t, t.TempDir(), files{})
 	r.write(r.box, files{"d/hooks/x": "evil", "link": "-> out/x"})
 	changes := r.plan()
@@ -104,6 +106,7 @@ func TestAFileThatTheHostIgnoresIsNeitherReadNorOverwritten(t *testing.T) {
 }
 
 func TestNamesThatTheFilesystemWouldConfuseAreBlocked(t *testing.T) {
+	unixOnly(t)
 	const composed, decomposed = "caf\u00e9", "cafe\u0301"
 	common := files{"Readme": "0", "core/a": "0", composed: "0"}
 	work := files{
@@ -141,6 +144,7 @@ func TestACaseOnlyRenameThatTheUserRepeatsIsSettled(t *testing.T) {
 }
 
 func TestTheTraitsOfALinuxFolderAreDetected(t *testing.T) {
+	unixOnly(t)
 	dir := t.TempDir()
 	for _, name := range []string{"a", "A"} {
 		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o644); err != nil {

@@ -136,5 +136,8 @@ func (in inspector) entryOf(name string, info fs.FileInfo, expected Entry) (Entr
 	hasher := plumbing.NewHasher(plumbing.BlobObject, entry.Size)
 	_, err = io.Copy(hasher, content)
 	entry.Hash = hasher.Sum()
+	if in.traits.LinksAsFiles && expected.Kind == Link && expected.Hash == entry.Hash {
+		entry.Kind = Link
+	}
 	return entry, err
 }

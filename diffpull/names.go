@@ -27,6 +27,8 @@ type Traits struct {
 	FoldsUnicode bool
 	// Windows means that Windows' reserved names apply, and that there are no links and no executable bit.
 	Windows bool
+	// LinksAsFiles means that a link is written as a file that holds its target, as git does on Windows.
+	LinksAsFiles bool
 }
 
 var windowsDevice = regexp.MustCompile(`(?i)^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)

@@ -11,6 +11,7 @@ import (
 )
 
 func TestGitAppliesAPatchOfEveryKindOfChange(t *testing.T) {
+	unixOnly(t)
 	home := scantest.NewHome(t)
 	r := newRig(t, t.TempDir(), files{
 		"text": numbered(nil), "crlf": "a\r\nb\r\n", "no newline": "a", "gains newline": "a", "latin1": "caf\xe9\n",

@@ -52,13 +52,13 @@ func TestAMergeKeepsBothEditsAndIsNotOfferedAgain(t *testing.T) {
 		return "\xef\xbb\xbf" + strings.Replace(text, "line 20", "caf\xe9", 1) + "no final newline"
 	}
 	r := newRig(t, t.TempDir(), files{"f": encode(nil)})
-	r.write(r.box, files{"f": "+x " + encode(lines{3: "box"})})
+	r.write(r.box, files{"f": portable("+x " + encode(lines{3: "box"}))})
 	r.write(r.host, files{"f": encode(lines{30: "host"})})
 	changes := r.wantPlan(words{"f": "modify mergeable"})
 	r.equal("without merge", r.apply(changes, diffpull.Choice{}).skipped, reasons{"f": diffpull.KeptYours})
 
 	pull := r.apply(changes, diffpull.Choice{Merge: true, Overwrite: true})
-	r.wantHost(files{"f": "+x " + encode(lines{3: "box", 30: "host"})})
+	r.wantHost(files{"f": portable("+x " + encode(lines{3: "box", 30: "host"}))})
 	r.wantPlan(words{})
 
 	r.undo(pull)
@@ -176,6 +176,7 @@ func TestFilesAndDirectoriesSwapPlacesWithoutHarmingTheUsersFiles(t *testing.T) 
 }
 
 func TestPermissionsAreKeptApartFromTheExecutableBit(t *testing.T) {
+	unixOnly(t)
 	r := newRig(t, t.TempDir(), files{"private": "0", "gains": "0", "loses": "+x 0", "deleted": "0"})
 	before := map[string]fs.FileMode{"private": 0o600, "gains": 0o640, "loses": 0o750, "deleted": 0o400}
 	for name, perm := range before {
@@ -228,12 +229,26 @@ func TestADiscardRevertsTheBoxAndCanBeUndone(t *testing.T) {
 func TestARefreshMirrorsAPull(t *testing.T) {
 	r := newRig(t, t.TempDir(), files{"f": numbered(nil)})
 	r.write(r.box, files{"f": numbered(lines{3: "box"})})
-	r.write(r.host, files{"f": numbered(lines{30: "host"}), "out": "-> /etc/hosts"})
+	r.write(r.host, files{"f": numbered(lines{30: "host"}), "out": portable("-> /etc/hosts")})
 	_, err := r.run(r.box, r.prepare(r.refreshing(), r.planFor(r.refreshing()), merge))
 	r.must(err)
-	r.equal("box", r.read(r.box), files{"f": numbered(lines{3: "box", 30: "host"}), "out": "-> /etc/hosts"})
+	r.equal("box", r.read(r.box), files{"f": numbered(lines{3: "box", 30: "host"}), "out": portable("-> /etc/hosts")})
 	r.apply(r.wantPlan(words{"f": "modify"}), diffpull.Choice{})
 	r.wantHost(r.read(r.box))
+}
+
+func TestABoxWithoutLinksKeepsTheirTargetsInFiles(t *testing.T) {
+	unixOnly(t)
+	r := newRig(t, t.TempDir(), files{"moved": "-> a", "removed": "-> a"})
+	r.box.Traits = diffpull.Traits{Windows: true, LinksAsFiles: true}
+	before := files{"moved": "a", "removed": "a"}
+	r.write(r.box, before)
+	r.write(r.host, files{"moved": "-> b", "removed": gone, "new": "-> d/c"})
+	refresh, err := r.run(r.box, r.prepare(r.refreshing(), r.planFor(r.refreshing()), diffpull.Choice{}))
+	r.must(err)
+	r.equal("box", r.read(r.box), files{"moved": "b", "new": "d/c"})
+	r.undo(refresh)
+	r.equal("box after the undo", r.read(r.box), before)
 }
 
 func TestRenamesAreHinted(t *testing.T) {

@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -20,6 +22,23 @@ import (
 type files map[string]string
 
 const gone = "\x00gone"
+
+const onWindows = runtime.GOOS == "windows"
+
+// unixOnly marks a test whose very files Windows cannot hold.
+func unixOnly(t *testing.T) {
+	if onWindows {
+		t.Skip("Windows has no such links, names or permissions")
+	}
+}
+
+// portable is a content that is a link or executable only where there are such files.
+func portable(content string) string {
+	if onWindows {
+		return strings.TrimPrefix(strings.TrimPrefix(content, "+x "), "-> ")
+	}
+	return content
+}
 
 // failer is what tests and rapid's runs have in common.
 type failer interface {
@@ -45,6 +64,9 @@ func newRig(t failer, dir string, common files) *rig {
 	t.Helper()
 	r := &rig{t: t, contents: memoryContents{}}
 	r.host, r.box = &diffpull.Folder{Path: filepath.Join(dir, "host")}, &diffpull.Folder{Path: filepath.Join(dir, "box")}
+	if onWindows {
+		r.host.Traits, r.box.Traits = windows, windows
+	}
 	r.write(r.host, common)
 	r.write(r.box, common)
 	r.base = r.scan(r.host)

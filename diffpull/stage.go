@@ -73,6 +73,7 @@ func (f *Folder) Stage(ctx context.Context, id string, steps []Step, open Opener
 		}
 		var syncs errgroup.Group
 		syncs.SetLimit(concurrentSyncs)
+		defer func() { _ = syncs.Wait() }() // Even after a panic: Windows cannot remove a stage with an open file.
 		var err error
 		for i := 0; i < len(steps) && err == nil; i++ {
 			if err = ctx.Err(); err != nil || !steps[i].Writes() {
@@ -112,7 +113,7 @@ func (s stage) add(name string, step Step, open Opener, syncs *errgroup.Group) e
 	defer content.Close()
 	hasher := plumbing.NewHasher(plumbing.BlobObject, step.After.Size)
 	checked := io.TeeReader(content, hasher)
-	if step.After.Kind == Link {
+	if step.After.Kind == Link && !s.traits.LinksAsFiles {
 		err = s.addLink(name, checked)
 	} else {
 		err = s.addFile(name, step, checked, syncs)

@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	beforePull = files{"edit": "0", "gone": "0", "file": "0", "dir/a": "0", "link": "-> edit"}
-	afterPull  = files{"edit": "1", "new/deep/f": "+x 1", "file/inner": "1", "dir": "1", "link": "-> dir"}
+	beforePull = files{"edit": "0", "gone": "0", "file": "0", "dir/a": "0", "link": portable("-> edit")}
+	afterPull  = files{"edit": "1", "new/deep/f": portable("+x 1"), "file/inner": "1", "dir": "1", "link": portable("-> dir")}
 )
 
 func rigForFaults(t *testing.T) (*rig, diffpull.Work) {

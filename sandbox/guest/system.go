@@ -22,6 +22,7 @@ func openOwnWorkspace(root string) (*workspace.Workspace, error) {
 	}
 	// The manifest's directory is there by now, so the traits are found and not guessed.
 	w := &workspace.Workspace{Root: root, Home: homeDir, UID: os.Getuid(), GID: os.Getgid(), Traits: diffpull.NewFolder(root).Traits}
+	w.Traits.LinksAsFiles = w.Traits.Windows
 	w.SetEnv(baseEnv(w))
 	// Git for Windows would turn line ends into CRLF, and its own TLS library would ignore the gate's authority.
 	config := fmt.Sprintf("[core]\n\tautocrlf = false\n\tlongpaths = true\n\tignorecase = %t\n[http]\n\tschannelUseSSLCAInfo = true\n[credential]\n\thelper =\n[include]\n\tpath = %s\n",
