@@ -72,5 +72,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [chaos, engines, longwaits, qemu]
+  build-tags: [chaos, engines, longwaits, powershell, qemu, wine]
   allow-parallel-runners: true

@@ -135,6 +135,20 @@ test-qemu:
 cross:
 	GOGC=400 go run ./sandbox/sandboxtest/crossvet windows/amd64 darwin/arm64
 
+# The Windows guest under Debian's Wine, and its scripts in PowerShell for Linux.
+.PHONY: test-wine test-powershell
+test-wine:
+	@sandbox/sandboxtest/test-tools.sh /usr/lib/wine/wine64:wine64 wineserver:wine
+	go test ./sandbox/sandboxtest/wine -vet=off -tags wine -count 1 -v -timeout 1h $(TESTFLAGS)
+
+POWERSHELL_VERSION := 7.6.6
+POWERSHELL := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/powershell-$(POWERSHELL_VERSION)
+test-powershell: export PATH := $(PATH):$(POWERSHELL)/bin
+test-powershell:
+	@command -v pwsh >/dev/null || micromamba create --quiet --yes --prefix $(POWERSHELL) -c conda-forge powershell=$(POWERSHELL_VERSION) || \
+		{ echo "berth set-up: install PowerShell 7 (pwsh), or micromamba to fetch it" >&2; exit 1; }
+	go test ./sandbox/guest/shell -vet=off -tags powershell -count 1 -run PowerShell $(TESTFLAGS)
+
 merge-check:
 	go test ./diffpull/textdiff -run AgreeWithGit -merge-cases 12000 -v
 

@@ -21,6 +21,9 @@ var layouts = []rowLayout{
 	{family: windows.AF_INET6, size: 56, address: 0, addressSize: 16, port: 20},
 }
 
+// unknownOwner is all that Wine says of any socket.
+const unknownOwner = 0
+
 // socketCounts is unknown here.
 func socketCounts() string { return "" }
 
@@ -29,7 +32,7 @@ func listening() (addresses []netip.AddrPort) {
 	ours := workspace.Descendants()
 	for _, layout := range layouts {
 		for row := range slices.Chunk(layout.rows(), layout.size) {
-			if ours[binary.LittleEndian.Uint32(row[layout.size-4:])] {
+			if owner := binary.LittleEndian.Uint32(row[layout.size-4:]); ours[owner] || owner == unknownOwner {
 				address, _ := netip.AddrFromSlice(row[layout.address:][:layout.addressSize])
 				addresses = append(addresses, netip.AddrPortFrom(address.Unmap(), binary.BigEndian.Uint16(row[layout.port:])))
 			}

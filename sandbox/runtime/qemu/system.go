@@ -31,7 +31,8 @@ var (
 	Windows = &System{
 		id: "qemu-windows", name: "Windows machine (QEMU)", goos: "windows", processor: "amd64", minMemoryMB: 2048,
 		description: "A Windows virtual machine, installed from your own media, with no network but the gate. " +
-			"Untested: Berth has never installed or booted Windows. The driver has run only with Debian, and the guest program only under Wine.",
+			"Untested: Berth has never installed or booted Windows. The driver has run only with Debian. " +
+			"The guest program's files, pulls, terminals and process trees have run only under Wine, and its PowerShell scripts only on Linux.",
 		lacks:   []schema.Feature{schema.FeatureProcessLimit, schema.FeatureSudo},
 		prepare: "berth env prepare qemu-windows --media WINDOWS.iso --accept-licence",
 		guest:   windowsCommands{},
