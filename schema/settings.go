@@ -52,7 +52,7 @@ type Limits struct {
 	Processes int64   `json:"processes,omitempty"`
 }
 
-// CustomAgent is an ACP agent that the box's image provides.
+// CustomAgent is an ACP agent that the box already has.
 type CustomAgent struct {
 	// The program and its arguments, run in the box.
 	Command []string `json:"command"`

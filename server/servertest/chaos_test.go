@@ -169,7 +169,7 @@ func (u *chaosUser) prompt(n int) string {
 // work ignores every refusal, as the faults cause many. What was acknowledged is checked afterwards.
 func (c *chaos) work(ctx context.Context, u *chaosUser, random *rand.Rand) {
 	for n := 0; ctx.Err() == nil; n++ {
-		time.Sleep(time.Duration(random.IntN(200*len(c.users))) * time.Millisecond)
+		time.Sleep(time.Duration(random.IntN(40*len(c.users)*len(c.users)+400)) * time.Millisecond)
 		e := c.server(random.IntN(len(c.servers)))
 		turn, err := Try(e, schema.TurnStart, schema.TurnStartParams{SessionID: u.ID, Prompt: u.prompt(n)})
 		if err != nil {

@@ -419,7 +419,7 @@ export interface CreateParams {
   gitAuthor?: GitAuthor;
 }
 
-/** CustomAgent is an ACP agent that the box's image provides. */
+/** CustomAgent is an ACP agent that the box already has. */
 export interface CustomAgent {
   /** The program and its arguments, run in the box. */
   command: string[];
@@ -463,7 +463,7 @@ export interface DevcontainerSettings {
   file?: string;
 }
 
-/** DevcontainerUse says when the first repository's devcontainer.json is used. `auto` uses it unless an image is chosen for the session or the project, and under the allowlist policy asks before a pull or a build. `on` requires it and never asks. */
+/** DevcontainerUse says when the first repository's devcontainer.json is used. `auto` uses it unless an image is chosen for the session or the project, and asks before a build or a pull that the network policy would not allow. `on` requires it and never asks. */
 export type DevcontainerUse = "auto" | "on" | "off";
 
 /** DidAppendParams carries new events. */

@@ -286,7 +286,7 @@
 ---@field instructions? string # Standing instructions for the agent. Absent means those in the settings, and empty means none.
 ---@field gitAuthor? berth.GitAuthor # Absent means the author in the settings, else the one in the host's git configuration.
 
---- CustomAgent is an ACP agent that the box's image provides.
+--- CustomAgent is an ACP agent that the box already has.
 ---@class berth.CustomAgent
 ---@field command string[] # The program and its arguments, run in the box.
 ---@field name? string
@@ -315,7 +315,7 @@
 ---@field use? berth.DevcontainerUse # Absent means `auto`.
 ---@field file? string # Its path in the repository. Absent means the standard places.
 
---- DevcontainerUse says when the first repository's devcontainer.json is used. `auto` uses it unless an image is chosen for the session or the project, and under the allowlist policy asks before a pull or a build. `on` requires it and never asks.
+--- DevcontainerUse says when the first repository's devcontainer.json is used. `auto` uses it unless an image is chosen for the session or the project, and asks before a build or a pull that the network policy would not allow. `on` requires it and never asks.
 ---@alias berth.DevcontainerUse "auto"|"on"|"off"
 
 --- DidAppendParams carries new events.
