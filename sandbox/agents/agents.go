@@ -121,11 +121,12 @@ func (s Setting) briefing() string {
 	if !slices.Contains(s.Lacks, schema.FeatureDesktop) {
 		text += "\n- The desktop MCP server gives you a display with a browser, to see and try what you build. The user can watch it, and sees your screenshots and recordings."
 	}
-	if s.Root {
+	switch {
+	case s.Root:
 		text += "\n- You are root, and need no sudo."
-	} else if slices.Contains(s.Lacks, schema.FeatureSudo) {
+	case slices.Contains(s.Lacks, schema.FeatureSudo):
 		text += "\n- You have no sudo. Install what you need under your home directory."
-	} else {
+	default:
 		text += "\n- You have sudo."
 	}
 	if s.NestedDocker {

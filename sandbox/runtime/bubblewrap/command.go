@@ -30,7 +30,7 @@ func bwrap(ctx context.Context, args, command []string, files ...*os.File) (*exe
 	_, _ = filterIn.Write(systemCallFilter()) // It fits in the pipe, and bwrap refuses half of one.
 	last := []string{"--remount-ro", "/", "--seccomp", strconv.Itoa(3 + len(files)), "--"}
 	cmd := exec.CommandContext(ctx, "bwrap", slices.Concat(withParents(args), last, command)...)
-	cmd.Env, cmd.ExtraFiles = toolchains{}.environment(), append(files, filter)
+	cmd.Env, cmd.ExtraFiles = toolchains{}.environment(), slices.Concat(files, []*os.File{filter})
 	return cmd, nil
 }
 

@@ -83,12 +83,12 @@ func (r *Runtime) startGuest(ctx context.Context, box boxDir, spec runtime.Spec,
 	state, noState := r.openApart(ctx, box.path("state"))
 	control, noControl := listen(box.path(guestSocket))
 	ready, readyIn, noPipe := os.Pipe()
-	defer ready.Close()
 	files := []*os.File{control, state, readyIn} // as inside.GuestCommand expects them
 	if err := errors.Join(noState, noControl, noPipe); err != nil {
-		closeAll(files)
+		closeAll(append(files, ready))
 		return err
 	}
+	defer ready.Close()
 	args, command := underInit(args, len(files), programPath, inside.GuestCommand, spec.Box, workspaceRoot, path.Join(gateDir, path.Base(sharedSocket)))
 	cmd, err := bwrap(context.WithoutCancel(ctx), args, command, files...)
 	if err != nil {

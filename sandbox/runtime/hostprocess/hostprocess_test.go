@@ -22,7 +22,7 @@ func check(t *testing.T, err error) {
 func TestAProcessIsReachedInALongDirectoryAndStopped(t *testing.T) {
 	p := Process{Dir: filepath.Join(t.TempDir(), strings.Repeat("long ", 30)), Name: "sleeper"}
 	check(t, p.Start(exec.Command("sleep", "60")))
-	defer p.Stop(t.Context())
+	defer func() { _ = p.Stop(t.Context()) }()
 	check(t, p.Start(exec.Command("false")))
 	check(t, WithShortPath(filepath.Join(p.Dir, "s"), func(path string) error {
 		listener, err := net.Listen("unix", path)
@@ -53,7 +53,7 @@ func TestAnEndedProcessIsQuotedAndItsIDIsNotTrusted(t *testing.T) {
 	}
 	sleep := exec.Command("sleep", "60")
 	check(t, other.Start(sleep))
-	defer other.Stop(t.Context())
+	defer func() { _ = other.Stop(t.Context()) }()
 	check(t, os.WriteFile(p.file("pid"), []byte(strconv.Itoa(sleep.Process.Pid)), 0o600))
 	check(t, p.Stop(t.Context()))
 	if !other.Alive() {
