@@ -10,7 +10,7 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/berth/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 
 .DEFAULT_GOAL := build
-.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go test-sessions test-packages test-race test-long test-tools test-engines quick merge-check fuzz lint lint-go generate
+.PHONY: build guests install dist bench chaos env run setup setup-engine test test-go test-sessions test-packages test-costly test-race test-long test-tools test-engines quick merge-check fuzz lint lint-go generate
 
 # Each editor adds its own to these.
 SETUP_TARGETS := $(GOLANGCI) test-tools
@@ -65,12 +65,13 @@ run: build
 	@sandbox/sandboxtest/run.sh bin/berth
 
 # No test may reach the user's own keychain.
-$(TEST_TARGETS) test-sessions test-packages test-race test-long: export BERTH_KEYCHAIN := off
+$(TEST_TARGETS) test-sessions test-packages test-costly test-race test-long: export BERTH_KEYCHAIN := off
 
 # SQLite's pointer checks would take much of the time. Leaving it out of the detector altogether gives false reports.
 RACE := -race -gcflags=modernc.org/...=-d=checkptr=0
 
-setup-engine test-sessions test-race test-long: PREPARE := claude codex opencode gemini
+setup-engine test-sessions: PREPARE := claude opencode
+test-costly test-race test-long: PREPARE := claude codex opencode gemini
 setup-engine: build
 	@$(SETUP)
 
@@ -90,15 +91,17 @@ test-engines: build $(DEVCONTAINER)
 GO_TEST := go test -vet=off -parallel 4 -timeout 30m
 test-go: test-sessions test-packages
 
-# Whole sessions, through the protocol.
-test-sessions: build test-tools
-	@$(SETUP) && $(GO_TEST) $(TESTFLAGS) ./server/servertest
+# The costliest tests of whole sessions, most of them with real agents. CI has no time for them.
+COSTLY := RealAgentKeepsTheContract/(codex|opencode|gemini)|ClaudeCode(Remembers|Failures|FindsABug|RunsInBubblewrap)|ClaudesAliases|ShareALogin|WithoutHavingNode|AnArchiveMatches
 
-# The race detector doubles the time, so here it gets only the packages that are most concurrent.
-RACED := ./diffpull/objects ./sandbox/gate ./sandbox/link ./sandbox/guest/...
+test-sessions: build test-tools
+	@$(SETUP) && $(GO_TEST) -skip '$(COSTLY)' $(TESTFLAGS) ./server/servertest
+
+test-costly: build test-tools
+	@$(SETUP) && $(GO_TEST) -run '$(COSTLY)' $(TESTFLAGS) ./server/servertest
+
 test-packages: build
-	@$(SETUP) && $(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -v '/servertest$$' | grep -vxF "$$(go list $(RACED))")
-	@CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) $(RACED)
+	@$(SETUP) && $(GO_TEST) $(TESTFLAGS) $$(go list ./... | grep -v '/servertest$$')
 
 test-race: build test-tools
 	@$(SETUP) && CGO_ENABLED=1 $(GO_TEST) $(RACE) $(TESTFLAGS) ./...

@@ -212,7 +212,7 @@ func TestClaudeCodeRunsInBubblewrapWithNodeFromAToolchain(t *testing.T) {
 	model := connectClaude(e)
 	s := e.Create(schema.CreateParams{Environment: bubblewrap, Agent: "claude", Repositories: Folders(app)})
 	contains(t, s.Say(model.Script("Greet the world",
-		bash(`echo hello, world >/workspace/app/greeting.txt; whoami; node --version; env; touch /opt/berth/agents/*/x`), reply{Text: "Done."})), "Done.")
+		bash(`echo hello, world >/workspace/app/greeting.txt; whoami; node --version; env; cd /opt/berth/agents/*/ && touch x`), reply{Text: "Done."})), "Done.")
 	contains(t, toolOutput(s), "agent\nv22.", "ANTHROPIC_API_KEY=berth-placeholder", "Read-only file system")
 	lacks(t, toolOutput(s), madeUpKey)
 	equal(t, lastRequest(model).Header.Get("X-Api-Key"), madeUpKey)

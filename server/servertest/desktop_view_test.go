@@ -120,7 +120,7 @@ func desktopIsWatched(t *testing.T, s Session) {
 	contains(t, awaitPosted(s, "up 601"), "down 0 601,601")
 
 	turn := s.Start(script(step{"text": "waiting\n"}, step{"sh": Blocked}, step{"text": "clicking\n"},
-		desktopStep("click", object{"x": 700, "y": 700}), step{"sh": Blocked}))
+		desktopStep("click", object{"x": 700, "y": 700}), step{"text": "the click went ahead\n"}, step{"sh": Blocked}))
 	equal(t, button.next(), desktopNews{TurnRunning: true})
 	viewer.click(610)
 	button.take(true)
@@ -132,7 +132,7 @@ func desktopIsWatched(t *testing.T, s Session) {
 
 	// Closing the page hands control back, and the agent's click goes ahead.
 	s.must(button.leave())
-	s.AwaitText(`"done": true`)
+	s.AwaitText("the click went ahead")
 	viewer.click(630)
 	s.Release()
 	s.Finish(turn)
