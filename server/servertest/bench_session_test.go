@@ -72,10 +72,14 @@ func BenchmarkPlan(b *testing.B) {
 		plan := func() {
 			equal(b, len(Call(s.Editor, schema.PullPlan, schema.PullPlanParams{SessionID: s.ID}).Changes), 20)
 		}
+		var atOnce []time.Duration
 		for b.Loop() {
+			s.Sh(twentyChanges)
+			atOnce = append(atOnce, timed(plan)) // beside the turn's checkpoint and the check of unsaved work
 			w.Docker("exec", "--workdir", "/work", container, "bash", "-c", twentyChanges)
 			s.Sh(twentyChanges)
 			s.quiet()
+			time.Sleep(2 * time.Second) // for those to end
 			c.ours(plan)
 			c.theirs(func() {
 				w.Git(corpus, "status", "--porcelain")
@@ -83,6 +87,7 @@ func BenchmarkPlan(b *testing.B) {
 			})
 		}
 		c.report()
+		b.ReportMetric(milliseconds(atOnce...), "at-once-ms")
 		Call(s.Editor, schema.SessionStop, s.Params())
 		Call(s.Editor, schema.SessionResume, s.Params())
 		s.Quit()
@@ -149,14 +154,14 @@ func BenchmarkStart(b *testing.B) {
 }
 
 // idleUse reads the memory and the processor time of Berth's program in a container.
-func idleUse(w *World, container, command string) (memory float64, ticks int) {
+func idleUse(w *World, container, command string) (status string, ticks int) {
 	text := w.Docker("exec", container, "bash", "-c", `cd /proc/$(pgrep -f "^/opt/berth/.* $0 "); cut -d' ' -f14,15 stat; cat status`, command)
 	for _, field := range strings.Fields(text)[:2] {
 		n, err := strconv.Atoi(field)
 		w.must(err)
 		ticks += n
 	}
-	return megabytes(text, "VmRSS"), ticks
+	return text, ticks
 }
 
 func BenchmarkIdle(b *testing.B) {
@@ -170,11 +175,13 @@ func BenchmarkIdle(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(s.megabytes("VmRSS"), "server-MB")
+	b.ReportMetric(s.megabytes("RssAnon"), "server-private-MB")
 	for command, container := range map[string]string{"guest": s.Box(), "gate": s.Box() + "-gate"} {
-		memory, before := idleUse(w, container, command)
+		status, before := idleUse(w, container, command)
 		time.Sleep(10 * time.Second)
 		_, after := idleUse(w, container, command)
-		b.ReportMetric(memory, command+"-MB")
+		b.ReportMetric(megabytes(status, "VmRSS"), command+"-MB")
+		b.ReportMetric(megabytes(status, "RssAnon"), command+"-private-MB")
 		b.ReportMetric(float64(after-before)/10, command+"-cpu-%")
 	}
 }
