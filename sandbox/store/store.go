@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -14,7 +15,7 @@ import (
 	"sync"
 	"time"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
 
 	"example.com/berth/diffpull/recent"
 	"example.com/berth/schema"
@@ -26,6 +27,7 @@ const pollInterval = 100 * time.Millisecond
 // Store is the open database.
 type Store struct {
 	db          *sql.DB
+	file        *file
 	stopPolling context.CancelFunc
 	polling     sync.WaitGroup
 	// writing queues this process's writers, which would otherwise sleep in SQLite's busy handler.
@@ -52,12 +54,14 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 		RawQuery: "_pragma=busy_timeout(30000)&_pragma=journal_mode(WAL)&_pragma=synchronous(NORMAL)" +
 			"&_pragma=foreign_keys(1)&_txlock=immediate",
 	}
-	db, err := sql.Open("sqlite", address.String())
+	connector, err := sqlite.NewConnector(address.String())
 	if err != nil {
 		return nil, err
 	}
+	file := &file{Connector: connector, path: path}
+	db := sql.OpenDB(file)
 	db.SetMaxIdleConns(4)
-	s := &Store{db: db, changed: make(chan struct{})}
+	s := &Store{db: db, file: file, changed: make(chan struct{})}
 	if err := s.migrate(ctx, path); err != nil {
 		_ = db.Close()
 		if schema.IsKind(err, schema.KindBadState) {
@@ -147,7 +151,7 @@ func (s *Store) writeDurably(ctx context.Context, work func(*sql.Tx) error) erro
 func (s *Store) transact(ctx context.Context, begin func(context.Context, *sql.TxOptions) (*sql.Tx, error), work func(*sql.Tx) error) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), s.file.writable()); err != nil {
 		return err
 	}
 	// Once begun, a transaction is not cancelled, so that an error always means that nothing was written.
@@ -157,10 +161,10 @@ func (s *Store) transact(ctx context.Context, begin func(context.Context, *sql.T
 	}
 	defer func() { _ = tx.Rollback() }()
 	if err := work(tx); err != nil {
-		return err
+		return s.file.explain(err)
 	}
 	if err := tx.Commit(); err != nil {
-		return fmt.Errorf("cannot write to the database: %w", err)
+		return fmt.Errorf("cannot write to the database: %w", s.file.explain(err))
 	}
 	s.Wake()
 	return nil
