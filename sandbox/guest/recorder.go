@@ -30,20 +30,12 @@ type recorder struct {
 	gathered     strings.Builder
 }
 
-func promptEvent(prompt link.Prompt) schema.Event {
-	event := schema.Event{Kind: schema.EventPrompt, Text: prompt.Text, Verification: prompt.Verification}
-	for _, part := range prompt.Parts {
-		event.Attached = append(event.Attached, part.Label)
-	}
-	return event
-}
-
 func (r *recorder) beginTurn(turn link.Turn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.flush()
 	r.turnID = turn.ID
-	r.append(promptEvent(turn.Prompt))
+	r.append(turn.Prompt.Event())
 }
 
 func (r *recorder) endTurn(id string, outcome schema.TurnOutcome) {
@@ -62,7 +54,7 @@ func (r *recorder) skipTurn(turn link.Turn, outcome schema.TurnOutcome) {
 	r.flush()
 	running := r.turnID
 	r.turnID = turn.ID
-	r.append(promptEvent(turn.Prompt))
+	r.append(turn.Prompt.Event())
 	r.append(schema.Event{Kind: schema.EventTurnEnd, StopReason: outcome.StopReason})
 	r.turnID = running
 }

@@ -128,6 +128,15 @@ type Prompt struct {
 	Verification bool `json:"verification,omitempty"`
 }
 
+// Event is the prompt as the transcript shows it.
+func (p Prompt) Event() schema.Event {
+	event := schema.Event{Kind: schema.EventPrompt, Text: p.Text, Verification: p.Verification}
+	for _, part := range p.Parts {
+		event.Attached = append(event.Attached, part.Label)
+	}
+	return event
+}
+
 // Part is an attachment: text or an image.
 type Part struct {
 	Label     string `json:"label"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/qa"
 	"example.com/berth/schema"
 )
 
@@ -111,17 +112,14 @@ func appendEvents(tx *sql.Tx, sessionID string, events []schema.Event) error {
 		return err
 	}
 	defer insert.Close()
-	for _, event := range events {
+	add := func(event schema.Event) error {
 		event.Seq = seq + 1
 		keep, err := follow(tx, sessionID, event)
 		if keep && err == nil {
 			keep, err = followHistory(tx, sessionID, event)
 		}
-		if err != nil {
+		if err != nil || !keep {
 			return err
-		}
-		if !keep {
-			continue
 		}
 		kept, err := followQA(tx, sessionID, event)
 		if err != nil {
@@ -138,9 +136,47 @@ func appendEvents(tx *sql.Tx, sessionID string, events []schema.Event) error {
 				return err
 			}
 		}
+		return nil
+	}
+	for _, event := range events {
+		prompt, err := missingPrompt(tx, sessionID, event)
+		if prompt != nil {
+			err = add(*prompt)
+		}
+		if err == nil {
+			err = add(event)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	_, err = tx.Exec("UPDATE sessions SET last_seq = ? WHERE id = ?", seq, sessionID)
 	return err
+}
+
+// missingPrompt returns the event that must go before the end of a turn whose box died before it recorded the start.
+// A guest records both for a turn that is cancelled in the queue.
+func missingPrompt(tx *sql.Tx, sessionID string, end schema.Event) (*schema.Event, error) {
+	if end.Kind != schema.EventTurnEnd || end.StopReason == schema.StopCancelled {
+		return nil, nil
+	}
+	var encoded []byte
+	err := tx.QueryRow("SELECT prompt FROM turns WHERE session_id = ? AND id = ? AND state = 'queued'", sessionID, end.TurnID).Scan(&encoded)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	var prompt link.Prompt
+	if len(encoded) > 0 {
+		err = json.Unmarshal(encoded, &prompt)
+	} else { // the guest's own
+		prompt = link.Prompt{Text: qa.AfterTurn, Verification: true}
+	}
+	if err != nil {
+		return nil, err
+	}
+	event := prompt.Event()
+	event.Time, event.TurnID = end.Time, end.TurnID
+	return &event, nil
 }
 
 // follow keeps turns and questions in step with an event. It refuses one that has no place, such as the second

@@ -120,6 +120,25 @@ func TestABoxCannotInventPromptsOrEndATurnTwice(t *testing.T) {
 	}
 }
 
+func TestATurnThatEndsWithoutAStartGetsItsPrompt(t *testing.T) {
+	s := withSession(t, t.TempDir())
+	died, _ := s.AddTurn(t.Context(), "s", link.Prompt{Text: "first", Parts: []link.Part{{Label: "a.go"}}}, "")
+	skipped, _ := s.AddTurn(t.Context(), "s", link.Prompt{Text: "second"}, "")
+	_, err := s.StoreJournal(t.Context(), "box", link.JournalPage{Events: []schema.Event{
+		{Kind: schema.EventTurnEnd, TurnID: died, Text: "interrupted", StopReason: schema.StopError},
+		{Kind: schema.EventTurnEnd, TurnID: died, Text: "again", StopReason: schema.StopError},
+		{Kind: schema.EventPrompt, TurnID: skipped, Text: "second"},
+		{Kind: schema.EventTurnEnd, TurnID: skipped, Text: "cancelled", StopReason: schema.StopCancelled},
+	}})
+	if got := transcriptOf(t, s); err != nil || got != "first interrupted second cancelled" {
+		t.Fatalf("got %q (%v)", got, err)
+	}
+	events, _ := s.Events(t.Context(), "s", 0, 1)
+	if first := events[0]; first.Kind != schema.EventPrompt || first.TurnID != died || fmt.Sprint(first.Attached) != "[a.go]" {
+		t.Errorf("got %+v", first)
+	}
+}
+
 func TestTheQueueIsBounded(t *testing.T) {
 	s := withSession(t, t.TempDir())
 	var err error
