@@ -4,11 +4,17 @@ package events
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"sync"
+	"time"
 
 	"example.com/berth/sandbox/store"
 	"example.com/berth/schema"
 )
+
+// retryAfter is how soon a flush that failed is tried again, if nothing changes meanwhile.
+const retryAfter = 5 * time.Second
 
 // Sink is the client. Its methods may block, and are called one at a time.
 type Sink interface {
@@ -22,9 +28,11 @@ type Feed struct {
 	store *store.Store
 	sink  Sink
 
-	// flushing guards told.
+	// flushing guards told and owed.
 	flushing sync.Mutex
 	told     map[string]store.Stamp
+	// owed holds the sessions taken from stale until they have been sent.
+	owed map[string]bool
 
 	mu            sync.Mutex
 	subscriptions map[string]*subscription
@@ -39,7 +47,7 @@ type subscription struct {
 
 // NewFeed starts from the sessions as they are now.
 func NewFeed(ctx context.Context, sessions *store.Store, sink Sink) (*Feed, error) {
-	f := &Feed{store: sessions, sink: sink, told: map[string]store.Stamp{}, subscriptions: map[string]*subscription{}}
+	f := &Feed{store: sessions, sink: sink, told: map[string]store.Stamp{}, owed: map[string]bool{}, subscriptions: map[string]*subscription{}}
 	stamps, err := sessions.Stamps(ctx)
 	for _, stamp := range stamps {
 		if stamp.Phase != store.Deleting {
@@ -53,9 +61,13 @@ func NewFeed(ctx context.Context, sessions *store.Store, sink Sink) (*Feed, erro
 func (f *Feed) Run(ctx context.Context) {
 	for {
 		changed := f.store.Changed()
-		_ = f.Flush(ctx) // the next flush sends what this one could not
+		var retry <-chan time.Time
+		if f.Flush(ctx) != nil {
+			retry = time.After(retryAfter)
+		}
 		select {
 		case <-changed:
+		case <-retry:
 		case <-ctx.Done():
 			return
 		}
@@ -101,11 +113,12 @@ func (f *Feed) Invalidate(id string) {
 }
 
 // Flush returns once the sink has been told all that was stored before the call.
+// A session that fails holds back no other, and the next flush sends what this one could not.
 func (f *Feed) Flush(ctx context.Context) error {
 	f.flushing.Lock()
 	defer f.flushing.Unlock()
 	f.mu.Lock()
-	stale := f.stale
+	maps.Copy(f.owed, f.stale)
 	f.stale = nil
 	f.mu.Unlock()
 	stamps, err := f.store.Stamps(ctx)
@@ -115,21 +128,25 @@ func (f *Feed) Flush(ctx context.Context) error {
 	if err := f.flushDeleted(stamps); err != nil {
 		return err
 	}
+	owed := f.owed
+	f.owed = map[string]bool{}
 	for _, stamp := range stamps {
-		if stamp.Phase == store.Deleting {
-			continue
-		}
-		if f.told[stamp.ID].Revision != stamp.Revision || stale[stamp.ID] {
-			if err := f.sink.SessionChanged(ctx, stamp.ID); err != nil {
-				return err
-			}
-			f.told[stamp.ID] = stamp
-		}
-		if err := f.flushEvents(ctx, stamp); err != nil {
-			return err
+		if stamp.Phase != store.Deleting {
+			err = errors.Join(err, f.flushSession(ctx, stamp, owed[stamp.ID]))
 		}
 	}
-	return nil
+	return err
+}
+
+func (f *Feed) flushSession(ctx context.Context, stamp store.Stamp, stale bool) error {
+	if stale || f.told[stamp.ID].Revision != stamp.Revision {
+		if err := f.sink.SessionChanged(ctx, stamp.ID); err != nil {
+			f.owed[stamp.ID] = true
+			return err
+		}
+		f.told[stamp.ID] = stamp
+	}
+	return f.flushEvents(ctx, stamp)
 }
 
 func (f *Feed) flushDeleted(stamps []store.Stamp) error {
