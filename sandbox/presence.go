@@ -242,7 +242,8 @@ func (m *Manager) Follow(session store.Session) {
 func (m *Manager) follow(ctx context.Context, session store.Session, p *presence) {
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, slowestRetry) {
 		current, attachment, err := m.attach(ctx, session.ID)
-		if current.Box != session.Box || schema.IsKind(err, schema.KindNotFound) {
+		// A session that could not be read has no box, and is tried again.
+		if (current.Box != "" && current.Box != session.Box) || schema.IsKind(err, schema.KindNotFound) {
 			m.mu.Lock()
 			delete(m.presence, session.Box)
 			m.mu.Unlock()
@@ -253,9 +254,10 @@ func (m *Manager) follow(ctx context.Context, session store.Session, p *presence
 			p.followed = false
 			m.mu.Unlock()
 			// A resume in the last instant found this follower still in place.
-			if current, err := m.Session(ctx, session.ID); err == nil {
-				m.Follow(current)
+			if current, err = m.Session(ctx, session.ID); err != nil {
+				current = session
 			}
+			m.Follow(current)
 			return
 		}
 		if since := time.Now(); err == nil {
