@@ -2,6 +2,8 @@ package sandbox
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"example.com/berth/sandbox/runtime"
 	"example.com/berth/sandbox/store"
@@ -12,9 +14,14 @@ import (
 const (
 	stoppedOutside  = "The box was stopped outside Berth, for example by a restart of the engine or the machine. Resume the session to go on."
 	restartedInTurn = "The box had stopped with a turn unfinished or unread, so it was started again."
+	restartFailed   = "The box had stopped with a turn unfinished or unread, and could not be started again: "
+	keepsDying      = "The box stops each time that it is started, so Berth has given up. Its files are kept. Check its disk and its limits, then resume the session."
 	containerGone   = "The session's container was removed outside Berth. Its workspace is intact: resume the session to get a new box around it."
 	workspaceGone   = "The session's container and workspace were removed outside Berth. Its transcript can still be read; delete the session when you are done."
 )
+
+// maxRestarts is how often in a row a box is started again with nothing to show for it.
+const maxRestarts = 3
 
 type lifecycleHeld struct{}
 
@@ -103,16 +110,50 @@ func (m *Manager) repair(ctx context.Context, id string) error {
 	case state == runtime.Running:
 		return environment.Start(ctx, spec) // its gate may be down
 	case state == runtime.Stopped && len(open) > 0:
-		// Only the guest knows how the turn ended.
-		if err := environment.Start(ctx, spec); err != nil {
-			return err
-		}
-		return m.Notice(ctx, id, restartedInTurn)
+		return m.restart(ctx, session, environment, spec, open)
 	}
 	if err := environment.Stop(ctx, session.Box); err != nil {
 		return err
 	}
 	return m.recordLoss(ctx, id, state, open)
+}
+
+// restart starts a box that stopped with turns open, since only its guest knows how they ended.
+func (m *Manager) restart(ctx context.Context, session store.Session, environment runtime.Runtime, spec runtime.Spec, open []store.Turn) error {
+	restarts, err := m.fruitlessRestarts(ctx, session)
+	if err != nil {
+		return err
+	}
+	if restarts >= maxRestarts {
+		if err := environment.Stop(ctx, session.Box); err != nil {
+			return err
+		}
+		// The turn that ran, or else the next. The others wait for the resume, as after a stop.
+		turn := open[max(0, slices.IndexFunc(open, func(turn store.Turn) bool { return turn.State == store.Running }))]
+		return m.recordEnd(ctx, session.ID, store.Stopped, keepsDying, []store.Turn{turn})
+	}
+	if err = environment.Start(ctx, spec); err == nil {
+		return m.Notice(ctx, session.ID, restartedInTurn)
+	}
+	if !schema.IsKind(err, schema.KindEnvironmentUnavailable) { // which is no fault of the box
+		_ = m.Notice(ctx, session.ID, restartFailed+printable(err.Error()))
+	}
+	return err
+}
+
+// fruitlessRestarts counts those since the box last had more than a notice to tell: a guest that works ends its open turn,
+// or starts the next. The transcript is the count, so that it holds across servers.
+func (m *Manager) fruitlessRestarts(ctx context.Context, session store.Session) (count int, err error) {
+	const lookBack = 10 * maxRestarts
+	events, err := m.Store.EventsBefore(ctx, session.ID, 0, session.LastSeq+1, lookBack)
+	for _, event := range events {
+		if event.Kind != schema.EventNotice {
+			count = 0
+		} else if event.Text == restartedInTurn || strings.HasPrefix(event.Text, restartFailed) {
+			count++
+		}
+	}
+	return count, err
 }
 
 func (m *Manager) recordLoss(ctx context.Context, id string, state runtime.State, open []store.Turn) error {
@@ -123,13 +164,19 @@ func (m *Manager) recordLoss(ctx context.Context, id string, state runtime.State
 	case runtime.Missing:
 		problem = containerGone
 	}
+	if state != runtime.Gone {
+		open = slices.DeleteFunc(open, func(turn store.Turn) bool { return turn.State != store.Running })
+	}
+	return m.recordEnd(ctx, id, phase, problem, open)
+}
+
+// recordEnd says why a box no longer runs, and ends turns with that as their error.
+func (m *Manager) recordEnd(ctx context.Context, id string, phase store.Phase, problem string, turns []store.Turn) error {
 	events := []schema.Event{{Kind: schema.EventNotice, Text: problem}}
-	for _, turn := range open {
-		if turn.State == store.Running || state == runtime.Gone {
-			events = append(events, schema.Event{
-				Kind: schema.EventTurnEnd, TurnID: turn.ID, StopReason: schema.StopError, Cause: schema.CauseInterrupted, Text: problem,
-			})
-		}
+	for _, turn := range turns {
+		events = append(events, schema.Event{
+			Kind: schema.EventTurnEnd, TurnID: turn.ID, StopReason: schema.StopError, Cause: schema.CauseInterrupted, Text: problem,
+		})
 	}
 	if err := m.Store.AppendEvents(ctx, id, events...); err != nil {
 		return err
