@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"example.com/berth/sandbox/attach"
@@ -64,6 +65,11 @@ func (m *Manager) hasPrompted(box string) bool {
 }
 
 func (m *Manager) problemOf(box string) string {
+	if attachment := m.attached(box); attachment != nil {
+		if err := attachment.Stalled(); err != nil {
+			return schema.Explain(err)
+		}
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if p := m.presence[box]; p != nil {
@@ -151,6 +157,9 @@ func (m *Manager) connect(ctx context.Context, id string) (*attach.Attachment, e
 	p.attachment = attachment
 	m.mu.Unlock()
 	m.setProblem(session, "")
+	if attachment.Stalled() != nil { // since before a view could see it
+		m.ViewChanged(session.ID)
+	}
 	m.Follow(session)
 	return attachment, nil
 }
@@ -174,6 +183,8 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		case turnEnded <- struct{}{}:
 		default:
 		}
+	}, StallChanged: func() {
+		m.ViewChanged(session.ID)
 	}, Misbehaved: func(cause error) {
 		m.inBackground(func(ctx context.Context) { m.cutOff(ctx, session.ID, cause) })
 	}, Allowance: &m.presenceOf(session.Box).allowance, Gatekeeper: gatekeeper{m, session.ID}})
@@ -190,7 +201,10 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		err = attachment.Deliver(ctx)
 	}
 	if err == nil {
-		err = attachment.CatchUp(ctx)
+		// Another link would store no more than this one, which goes on trying.
+		if err = attachment.CatchUp(ctx); errors.Is(err, attach.ErrNotStored) {
+			err = nil
+		}
 	}
 	if err != nil {
 		attachment.Close()

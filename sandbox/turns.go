@@ -130,6 +130,12 @@ func (m *Manager) WaitTurn(ctx context.Context, sessionID, turnID string) (schem
 		if unreachable = err; err != nil {
 			continue
 		}
+		if attachment.Stalled() != nil {
+			if err := attachment.CatchUp(ctx); errors.Is(err, attach.ErrNotStored) {
+				unreachable = err
+				continue
+			}
+		}
 		if turn.State == store.Queued && !delivered {
 			delivered = m.deliver(ctx, session, attachment) == nil // in case the server that accepted it died first
 		}

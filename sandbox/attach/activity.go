@@ -19,6 +19,13 @@ func (a *Attachment) Gate() *link.Conn { return a.gate }
 // StoreActivity returns once all that the gate has seen so far is stored.
 func (a *Attachment) StoreActivity(ctx context.Context) error { return a.readActivity(ctx, false) }
 
+// followActivity outlasts a store that fails for a while, as the link does.
+func (a *Attachment) followActivity() {
+	for pause := firstRetry; a.readActivity(context.Background(), true) != nil && a.pause(pause, nil); {
+		pause = min(2*pause, slowestRetry)
+	}
+}
+
 // readActivity with follow returns only when it can go no further. The gate keeps what was not stored.
 func (a *Attachment) readActivity(ctx context.Context, follow bool) error {
 	for query := (link.ActivityQuery{Wait: follow}); ; {

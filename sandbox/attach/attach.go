@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,13 +22,25 @@ import (
 // helloPatience is how long a box that runs may take to answer.
 const helloPatience = 45 * time.Second
 
+// Store is what an attachment needs of the database.
+type Store interface {
+	Session(ctx context.Context, id string) (store.Session, error)
+	NextQueued(ctx context.Context, sessionID string, after int64) (*link.Turn, error)
+	LatestTurn(ctx context.Context, sessionID string) (string, error)
+	StoreJournal(ctx context.Context, box string, page link.JournalPage) (link.Position, error)
+	Changed() <-chan struct{}
+	Wake()
+}
+
 // Config is what an Attachment is made of.
 type Config struct {
 	Session store.Session
 	Runtime runtime.Runtime
-	Store   *store.Store
+	Store   Store
 	// TurnEnded is called after events with the end of a turn were stored. It must not block.
 	TurnEnded func()
+	// StallChanged is called when Stalled starts or ceases to give an error. It must not block.
+	StallChanged func()
 	// Misbehaved is called, as the attachment ends, for a guest that sends nonsense or sends without end. It must not block.
 	Misbehaved func(cause error)
 	Allowance  *Allowance
@@ -46,6 +59,10 @@ type Attachment struct {
 	tunnels tunnels
 	done    chan struct{}
 
+	stall atomic.Pointer[error]
+	// retry cuts short the pause after a failure to store.
+	retry chan struct{}
+
 	configuring sync.Mutex
 
 	delivering sync.Mutex
@@ -54,7 +71,7 @@ type Attachment struct {
 
 // Open links to a box, and starts storing its events. Configure comes next.
 func Open(ctx context.Context, config Config) (*Attachment, error) {
-	a := &Attachment{config: config, done: make(chan struct{})}
+	a := &Attachment{config: config, done: make(chan struct{}), retry: make(chan struct{}, 1)}
 	var toGuest, toGate io.ReadWriteCloser
 	var dials errgroup.Group
 	dials.Go(func() (err error) {
@@ -111,7 +128,7 @@ func (a *Attachment) run() {
 		a.storeJournal()
 		a.Guest.Close()
 	})
-	running.Go(func() { _ = a.readActivity(context.Background(), true) })
+	running.Go(a.followActivity)
 	select {
 	case <-a.Guest.Done():
 	case <-a.gate.Done():
@@ -187,13 +204,23 @@ func (a *Attachment) CatchUp(ctx context.Context) error {
 	return a.AwaitStored(ctx, end)
 }
 
-// AwaitStored returns once the journal is stored up to a position.
+// AwaitStored returns once the journal is stored up to a position, or a fresh attempt at that has failed with ErrNotStored.
 func (a *Attachment) AwaitStored(ctx context.Context, end link.Position) error {
+	earlier := a.stall.Load()
+	if earlier != nil {
+		select {
+		case a.retry <- struct{}{}:
+		default:
+		}
+	}
 	for {
 		changed := a.config.Store.Changed()
 		session, err := a.config.Store.Session(ctx, a.config.Session.ID)
 		if err != nil || (session.Journal.Epoch == end.Epoch && session.Journal.N >= end.N) {
 			return err
+		}
+		if stall := a.stall.Load(); stall != nil && stall != earlier {
+			return *stall
 		}
 		select {
 		case <-changed:

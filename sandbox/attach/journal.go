@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"example.com/berth/sandbox/link"
 	"example.com/berth/schema"
@@ -16,7 +17,13 @@ const (
 	maxBetweenPrompts = 256 << 20
 	// rowCost is counted for each page and each event, so that many empty ones add up too.
 	rowCost = 128
+
+	firstRetry   = 100 * time.Millisecond
+	slowestRetry = 5 * time.Second
 )
+
+// ErrNotStored is in the chain of an error of the database that holds back a box's events. The link is not at fault.
+var ErrNotStored = errors.New("the box's events cannot be stored, so it keeps them for now")
 
 var errEndless = fmt.Errorf("it sent over %d MiB of events since the last prompt", maxBetweenPrompts>>20)
 
@@ -31,7 +38,7 @@ func (a *Attachment) storeJournal() {
 		if err != nil || (len(page.Events) == 0 && page.After == stored) {
 			return
 		}
-		if stored, err = a.config.Store.StoreJournal(ctx, a.config.Session.Box, page); err != nil {
+		if stored, err = a.storePage(ctx, page); err != nil {
 			return
 		}
 		if slices.ContainsFunc(page.Events, func(e schema.Event) bool { return e.Kind == schema.EventTurnEnd }) {
@@ -42,6 +49,45 @@ func (a *Attachment) storeJournal() {
 			return
 		}
 	}
+}
+
+// storePage tries until the page is stored, the session is deleted or the link is down.
+func (a *Attachment) storePage(ctx context.Context, page link.JournalPage) (link.Position, error) {
+	for pause := firstRetry; ; pause = min(2*pause, slowestRetry) {
+		stored, err := a.config.Store.StoreJournal(ctx, a.config.Session.Box, page)
+		if err == nil || schema.IsKind(err, schema.KindNotFound) {
+			if a.stall.Swap(nil) != nil {
+				a.config.StallChanged()
+			}
+			return stored, err
+		}
+		if a.stall.Swap(new(fmt.Errorf("%w: %w", ErrNotStored, err))) == nil {
+			a.config.StallChanged()
+		}
+		a.config.Store.Wake() // for those who wait for these events
+		if !a.pause(pause, a.retry) {
+			return stored, err
+		}
+	}
+}
+
+// pause reports false if the link went down meanwhile.
+func (a *Attachment) pause(length time.Duration, cutShort <-chan struct{}) bool {
+	select {
+	case <-time.After(length):
+	case <-cutShort:
+	case <-a.Guest.Done():
+		return false
+	}
+	return true
+}
+
+// Stalled is why the latest attempt to store the box's events failed, or nil.
+func (a *Attachment) Stalled() error {
+	if stall := a.stall.Load(); stall != nil {
+		return *stall
+	}
+	return nil
 }
 
 // Allowance counts what one box has sent since its last prompt.
