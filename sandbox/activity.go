@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"example.com/berth/sandbox/link"
+	"example.com/berth/sandbox/attach"
 	"example.com/berth/sandbox/ports"
 	"example.com/berth/sandbox/shells"
 	"example.com/berth/sandbox/store"
@@ -18,11 +18,11 @@ func (m *Manager) openActivity() {
 }
 
 // watchActivity follows a box's shells and ports while a link lasts. It returns once the count of shells is right.
-func (m *Manager) watchActivity(ctx context.Context, session store.Session, guest *link.Conn) {
+func (m *Manager) watchActivity(ctx context.Context, session store.Session, attachment *attach.Attachment) {
 	counted := make(chan struct{})
-	m.inBackground(func(ctx context.Context) { m.Ports.Watch(ctx, session.ID, guest) })
+	m.inBackground(func(ctx context.Context) { attachment.Report(m.Ports.Watch(ctx, session.ID, attachment.Guest)) })
 	if m.inBackground(func(ctx context.Context) {
-		m.Shells.Watch(ctx, session, guest, sync.OnceFunc(func() { close(counted) }))
+		attachment.Report(m.Shells.Watch(ctx, session, attachment.Guest, sync.OnceFunc(func() { close(counted) })))
 	}) {
 		select {
 		case <-counted:

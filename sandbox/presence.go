@@ -210,7 +210,7 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 		attachment.Close()
 		return nil, err
 	}
-	m.watchActivity(ctx, session, attachment.Guest)
+	m.watchActivity(ctx, session, attachment)
 	m.inBackground(func(ctx context.Context) { m.afterTurns(ctx, session, attachment, turnEnded) })
 	return attachment, nil
 }

@@ -41,7 +41,7 @@ type Config struct {
 	TurnEnded func()
 	// StallChanged is called when Stalled starts or ceases to give an error. It must not block.
 	StallChanged func()
-	// Misbehaved is called, as the attachment ends, for a guest that sends nonsense or sends without end. It must not block.
+	// Misbehaved is called, at most once, for a guest that sends nonsense or sends without end. It must not block.
 	Misbehaved func(cause error)
 	Allowance  *Allowance
 	// Serve registers the handlers of the calls that the box makes.
@@ -59,7 +59,8 @@ type Attachment struct {
 	tunnels tunnels
 	done    chan struct{}
 
-	stall atomic.Pointer[error]
+	// offence is how the guest misbehaved, and stall why its events are not being stored.
+	offence, stall atomic.Pointer[error]
 	// retry cuts short the pause after a failure to store.
 	retry chan struct{}
 
@@ -90,7 +91,7 @@ func Open(ctx context.Context, config Config) (*Attachment, error) {
 		}
 		return nil, err
 	}
-	fromGuest, fromGate := link.Mux{Wary: true}, link.Mux{}
+	fromGuest, fromGate := link.Mux{Wary: true, Admit: a.admit}, link.Mux{}
 	a.tunnels.register(&fromGate, config.Gatekeeper)
 	config.Serve(&fromGuest, &fromGate)
 	a.Guest, a.gate = link.Dial(toGuest, &fromGuest), link.Dial(toGate, &fromGate)
@@ -157,6 +158,19 @@ func (a *Attachment) Alive() bool {
 func (a *Attachment) Close() {
 	a.Guest.Close()
 	<-a.done
+}
+
+// Report has the box cut off if a stream from its guest ended in nonsense.
+func (a *Attachment) Report(err error) {
+	if errors.Is(err, link.ErrNonsense) {
+		a.misbehaved(err)
+	}
+}
+
+func (a *Attachment) misbehaved(cause error) {
+	if a.offence.CompareAndSwap(nil, &cause) {
+		a.config.Misbehaved(cause)
+	}
 }
 
 // Configure gives the gate its secrets, then the guest its launch, which depends on what the gate now holds.

@@ -24,6 +24,9 @@ type rig struct {
 	disk        disk
 	stalls      chan struct{}
 	misbehaved  chan error
+	allowance   Allowance
+	// servers gets the guest's end of each link.
+	servers chan *link.Conn
 }
 
 type disk struct {
@@ -49,20 +52,26 @@ func (d *disk) StoreActivity(context.Context, link.ActivityPage) (err error) {
 	return err
 }
 
-func dial(mux *link.Mux) (io.ReadWriteCloser, error) {
+func (r *rig) DialGuest(context.Context, string) (io.ReadWriteCloser, error) {
 	near, far := net.Pipe()
-	link.Accept(far, mux)
+	r.servers <- link.Accept(far, &r.guest)
 	return near, nil
 }
 
-func (r *rig) DialGuest(context.Context, string) (io.ReadWriteCloser, error) { return dial(&r.guest) }
-func (r *rig) DialGate(context.Context, string) (io.ReadWriteCloser, error)  { return dial(&r.gate) }
+func (r *rig) DialGate(context.Context, string) (io.ReadWriteCloser, error) {
+	near, far := net.Pipe()
+	link.Accept(far, &r.gate)
+	return near, nil
+}
 
 var journalEnd = link.Position{Epoch: "e", N: 1}
 
 // newRig has one event in its journal, and one entry in its gate.
 func newRig() *rig {
-	r := &rig{stalls: make(chan struct{}, 100), misbehaved: make(chan error, 100), disk: disk{activity: make(chan error, 100)}}
+	r := &rig{
+		stalls: make(chan struct{}, 100), misbehaved: make(chan error, 100), servers: make(chan *link.Conn, 1),
+		disk: disk{activity: make(chan error, 100)},
+	}
 	link.Hello.Handle(&r.guest, func(context.Context, link.None) (link.Identity, error) {
 		return link.Identity{Box: "box", WorkspaceRoot: "/workspace"}, nil
 	})
@@ -93,7 +102,10 @@ func (r *rig) attach(t *testing.T) *Attachment {
 		t.Fatal(err)
 	}
 	a, err := Open(t.Context(), Config{
-		Session: session, Runtime: r, Store: &r.disk, Gatekeeper: &r.disk, Allowance: &Allowance{}, Serve: func(_, _ *link.Mux) {},
+		Session: session, Runtime: r, Store: &r.disk, Gatekeeper: &r.disk, Allowance: &r.allowance,
+		Serve: func(guest, _ *link.Mux) {
+			link.DescribeSession.Handle(guest, func(context.Context, link.None) (link.OwnSession, error) { return link.OwnSession{}, nil })
+		},
 		StallChanged: func() { r.stalls <- struct{}{} }, Misbehaved: func(cause error) { r.misbehaved <- cause },
 	})
 	if err != nil {
@@ -134,5 +146,33 @@ func TestAFullDiskKeepsTheLinkAndIsTheCauseThatWaitersGet(t *testing.T) {
 	}
 	for stored := false; !stored; {
 		stored = next(t, r.disk.activity) == nil
+	}
+}
+
+func TestNonsenseInTheJournalEndsTheAttachmentAndIsReportedOnce(t *testing.T) {
+	r := newRig()
+	link.Method[link.Position, string](link.ReadJournal).Handle(&r.guest, func(context.Context, link.Position) (string, error) { return "nonsense", nil })
+	a := r.attach(t)
+	next(t, a.Done())
+	a.Report(link.ErrNonsense)
+	if cause := next(t, r.misbehaved); !errors.Is(cause, link.ErrNonsense) || len(r.misbehaved) > 0 {
+		t.Errorf("got %v, and %d more", cause, len(r.misbehaved))
+	}
+}
+
+func TestCallsWithoutEndAreRefusedAndReported(t *testing.T) {
+	r := newRig()
+	r.allowance.spent = maxBetweenPrompts - 1
+	r.attach(t)
+	server := next(t, r.servers)
+	var err error
+	for calls := 0; err == nil && calls < 1000; calls++ {
+		_, err = link.DescribeSession.Call(t.Context(), server, link.None{})
+	}
+	if _, again := link.DescribeSession.Call(t.Context(), server, link.None{}); err == nil || again == nil {
+		t.Fatalf("the calls gave %v, then %v", err, again)
+	}
+	if cause := next(t, r.misbehaved); !errors.Is(cause, errEndless) {
+		t.Errorf("got %v", cause)
 	}
 }

@@ -17,6 +17,8 @@ const (
 	maxBetweenPrompts = 256 << 20
 	// rowCost is counted for each page and each event, so that many empty ones add up too.
 	rowCost = 128
+	// callCost is counted for each call from the guest, which may add a notice.
+	callCost = 4 << 10
 
 	firstRetry   = 100 * time.Millisecond
 	slowestRetry = 5 * time.Second
@@ -25,16 +27,14 @@ const (
 // ErrNotStored is in the chain of an error of the database that holds back a box's events. The link is not at fault.
 var ErrNotStored = errors.New("the box's events cannot be stored, so it keeps them for now")
 
-var errEndless = fmt.Errorf("it sent over %d MiB of events since the last prompt", maxBetweenPrompts>>20)
+var errEndless = fmt.Errorf("it sent over %d MiB of events and calls since the last prompt", maxBetweenPrompts>>20)
 
 // storeJournal returns when it can go no further. Nothing is lost then: the guest keeps what was not stored.
 func (a *Attachment) storeJournal() {
 	ctx, stored := context.Background(), a.config.Session.Journal
 	for {
 		page, size, err := link.NextJournalPage(ctx, a.Guest, stored)
-		if errors.Is(err, link.ErrNonsense) {
-			a.config.Misbehaved(err)
-		}
+		a.Report(err)
 		if err != nil || (len(page.Events) == 0 && page.After == stored) {
 			return
 		}
@@ -45,7 +45,7 @@ func (a *Attachment) storeJournal() {
 			a.config.TurnEnded()
 		}
 		if !a.spend(ctx, size+rowCost*(1+len(page.Events))) {
-			a.config.Misbehaved(errEndless)
+			a.misbehaved(errEndless)
 			return
 		}
 	}
@@ -103,6 +103,17 @@ func (a *Allowance) Renew() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.spent = 0
+}
+
+// admit counts a call from the guest, and refuses those of one that has misbehaved.
+func (a *Attachment) admit() error {
+	if !a.spend(context.Background(), callCost) {
+		a.misbehaved(errEndless)
+	}
+	if cause := a.offence.Load(); cause != nil {
+		return *cause
+	}
+	return nil
 }
 
 func (a *Attachment) spend(ctx context.Context, bytes int) (within bool) {

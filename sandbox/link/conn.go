@@ -65,7 +65,7 @@ type request struct {
 	Params json.RawMessage `json:"params"`
 }
 
-func (c *Conn) open(ctx context.Context, method string, params any) (*Stream, error) {
+func (c *Conn) open(ctx context.Context, method string, params any, largest uint32) (*Stream, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (c *Conn) open(ctx context.Context, method string, params any) (*Stream, er
 	if err != nil {
 		return nil, ErrLost
 	}
-	stream := newStream(ctx, raw, MaxMessage)
+	stream := newStream(ctx, raw, largest)
 	if err := stream.Send(request{Method: method, Params: encoded}); err != nil {
 		_ = stream.Close()
 		return nil, err
@@ -115,7 +115,9 @@ func (c *Conn) serve(mux *Mux) {
 // Mux holds the handlers of one end. Register them all before it is used.
 type Mux struct {
 	// Wary is for calls from a box: few at a time, and small.
-	Wary     bool
+	Wary bool
+	// Admit, if set, may refuse each call.
+	Admit    func() error
 	handlers map[string]func(context.Context, json.RawMessage, *Stream) error
 }
 
@@ -125,6 +127,11 @@ func (m *Mux) dispatch(stream *Stream) (err error) {
 			err = schema.Errorf(schema.KindInternal, "internal error in the box: %v", cause)
 		}
 	}()
+	if m.Admit != nil {
+		if err := m.Admit(); err != nil {
+			return err
+		}
+	}
 	var call request
 	if err := stream.Receive(&call); err != nil {
 		return err
@@ -142,7 +149,7 @@ type Service[P any] string
 
 // Open starts the call. Close the stream when done; cancelling ctx closes it too.
 func (s Service[P]) Open(ctx context.Context, conn *Conn, params P) (*Stream, error) {
-	return conn.open(ctx, string(s), params)
+	return conn.open(ctx, string(s), params, MaxMessage)
 }
 
 // Handle serves the call. The context ends when the caller closes its stream or dies, and

@@ -115,7 +115,7 @@ func (s *Stream) readFrames(largest uint32) error {
 func decodeFailure(body []byte) error {
 	var remote failure
 	if err := json.Unmarshal(body, &remote); err != nil {
-		return fmt.Errorf("the box sent a malformed error: %w", err)
+		return fmt.Errorf("%w: its error cannot be read: %w", ErrNonsense, err)
 	}
 	return schema.Errorf(remote.Kind, "%.8000s", remote.Message).WithHint("%.1000s", remote.Hint).WithItems(remote.Items)
 }

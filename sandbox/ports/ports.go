@@ -78,25 +78,14 @@ func (s *session) describe(number int) schema.Port {
 	return port
 }
 
-// Watch keeps Known up to date until the link ends.
-func (s *Service) Watch(ctx context.Context, sessionID string, guest *link.Conn) {
-	stream, err := link.WatchPorts.Open(ctx, guest, link.None{})
-	if err != nil {
-		return
-	}
-	defer stream.Close()
+// Watch keeps Known up to date for as long as it can, and returns why it no longer can.
+func (s *Service) Watch(ctx context.Context, sessionID string, guest *link.Conn) error {
 	defer s.setListening(sessionID, guest, nil)
-	for {
-		var listening []int
-		if stream.Receive(&listening) != nil {
-			return
-		}
-		s.setListening(sessionID, guest, listening)
-	}
+	return link.WatchList(ctx, guest, link.WatchPorts, maxListed, func(listening []int) { s.setListening(sessionID, guest, listening) })
 }
 
 func (s *Service) setListening(sessionID string, guest *link.Conn, listening []int) {
-	listening = slices.DeleteFunc(listening[:min(len(listening), maxListed)], func(port int) bool { return !Valid(port) })
+	listening = slices.DeleteFunc(listening, func(port int) bool { return !Valid(port) })
 	s.mu.Lock()
 	changed := false
 	// A link that ends late must not undo what its successor has told.
@@ -128,7 +117,7 @@ func (s *Service) refresh(ctx context.Context, sessionID string) error {
 	if err != nil {
 		return err
 	}
-	listening, err := link.ListPorts.Call(ctx, guest, link.None{})
+	listening, err := link.CallList(ctx, guest, link.ListPorts, maxListed)
 	if err == nil {
 		s.setListening(sessionID, guest, listening)
 	}

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"example.com/berth/sandbox/link"
 	"example.com/berth/sandbox/store"
 	"example.com/berth/sandbox/termtext"
@@ -20,6 +22,12 @@ const (
 	maxListed = 256
 	maxField  = 500
 	maxChunk  = 256 << 10
+)
+
+// The pace at which the list of one box is stored.
+const (
+	writesPerSecond = 1
+	writesAtOnce    = 20
 )
 
 // listPatience keeps one box that hangs from emptying the list of all.
@@ -49,26 +57,45 @@ func (m *Monitor) Active(sessionID string) int {
 	return m.active[sessionID].shells
 }
 
-// Watch keeps Active and the stored list up to date until the link ends. It calls current once they first are.
-func (m *Monitor) Watch(ctx context.Context, session store.Session, guest *link.Conn, current func()) {
+// Watch keeps Active and the stored list up to date for as long as it can, and returns why it no longer can.
+// It calls current once Active first is.
+func (m *Monitor) Watch(ctx context.Context, session store.Session, guest *link.Conn, current func()) error {
 	defer current()
-	stream, err := link.WatchShells.Open(ctx, guest, link.None{})
-	if err != nil {
-		return
-	}
-	defer stream.Close()
 	defer m.setActive(session.ID, count{guest: guest})
-	for {
-		var shells []schema.Shell
-		if stream.Receive(&shells) != nil {
-			return
-		}
-		shells = checked(shells, session.ID)
-		if len(shells) > 0 {
-			_ = m.Store.SetShells(ctx, session.Box, shells) // only the list of a stopped box would be behind
+	keep, finish := m.keeper(ctx, session.Box)
+	defer finish()
+	return link.WatchList(ctx, guest, link.WatchShells, maxListed, func(shells []schema.Shell) {
+		if shells = checked(shells, session.ID); len(shells) > 0 {
+			keep(slices.Clone(shells))
 		}
 		m.setActive(session.ID, count{len(slices.DeleteFunc(shells, func(s schema.Shell) bool { return !s.State.Active() })), guest})
 		current()
+	})
+}
+
+// keeper stores the latest list that keep was given, at a pace that the box cannot raise. finish stores the last at once.
+func (m *Monitor) keeper(ctx context.Context, box string) (keep func([]schema.Shell), finish func()) {
+	latest := make(chan []schema.Shell, 1)
+	pacing, hurry := context.WithCancel(ctx)
+	var storing sync.WaitGroup
+	storing.Go(func() {
+		pace := rate.NewLimiter(writesPerSecond, writesAtOnce)
+		for shells := range latest {
+			_ = m.Store.SetShells(context.WithoutCancel(ctx), box, shells) // only the list of a stopped box would be behind
+			_ = pace.Wait(pacing)
+		}
+	})
+	keep = func(shells []schema.Shell) {
+		select {
+		case <-latest:
+		default:
+		}
+		latest <- shells
+	}
+	return keep, func() {
+		hurry()
+		close(latest)
+		storing.Wait()
 	}
 }
 
@@ -94,7 +121,6 @@ func checked(shells []schema.Shell, sessionID string) []schema.Shell {
 	field := func(text string) string {
 		return termtext.Plain([]byte(strings.ToValidUTF8(text[:min(len(text), maxField)], "")), termtext.Options{})
 	}
-	shells = shells[:min(len(shells), maxListed)]
 	for i := range shells {
 		s := &shells[i]
 		s.SessionID, s.ID, s.Command, s.State = sessionID, field(s.ID), field(s.Command), checkedState(s.State)
@@ -121,7 +147,7 @@ func (m *Monitor) List(ctx context.Context, sessionID string) ([]schema.Shell, e
 	if err != nil {
 		return nil, err
 	}
-	shells, err := link.ListShells.Call(ctx, guest, link.None{})
+	shells, err := link.CallList(ctx, guest, link.ListShells, maxListed)
 	return checked(shells, sessionID), err
 }
 
