@@ -2,8 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"example.com/berth/sandbox/access"
 	"example.com/berth/sandbox/agents"
@@ -14,13 +17,8 @@ import (
 	"example.com/berth/schema"
 )
 
-func agentOf(session store.Session) (agents.Agent, error) {
-	if command := session.Config.Command; len(command) > 0 {
-		return agents.Custom(session.Config.Agent, schema.CustomAgent{Command: command}), nil
-	}
-	agent, err := agents.Find(session.Config.Agent, nil)
-	return agent.AtVersion(session.Config.AgentVersion), err
-}
+// loginFilePace is how soon a gate gets the token that the user's own CLI has just renewed.
+const loginFilePace = time.Second
 
 // configure sends a box the current secrets and launch, and reports whether its agent has the credential that it needs.
 // A transient credential goes only to a box that this server has prompted or is creating, and stays only while that has a turn to run.
@@ -95,4 +93,58 @@ func (m *Manager) ConfigureGate(ctx context.Context, sessionID string) error {
 		_, err = m.configure(ctx, session, attachment)
 	}
 	return err
+}
+
+// Reconfigure has a change to a session take effect: at once if its agent is idle, else when the turn ends.
+func (m *Manager) Reconfigure(ctx context.Context, sessionID string) error {
+	session, attachment, err := m.attach(ctx, sessionID)
+	if err == nil {
+		_, err = m.configure(ctx, session, attachment)
+	}
+	if err != nil {
+		return access.NotInForce(sessionID, err)
+	}
+	if err = m.settleAgent(ctx, session, attachment); schema.IsKind(err, schema.KindBadState) {
+		return access.NotInForce(sessionID, err)
+	}
+	if schema.IsKind(err, schema.KindInvalidParams) || schema.IsKind(err, schema.KindAgentFailed) {
+		return fmt.Errorf("the change is saved, but %w", err)
+	}
+	return nil
+}
+
+// ReconfigureAll is Reconfigure for an agent's running sessions. What an agent refuses goes in its transcript.
+func (m *Manager) ReconfigureAll(ctx context.Context, agent string) error {
+	sessions, err := m.Store.Sessions(ctx)
+	var updates sync.WaitGroup
+	for _, session := range sessions {
+		if session.Config.Agent == agent && session.Phase == store.Started {
+			updates.Go(func() {
+				if err := m.Reconfigure(ctx, session.ID); err != nil {
+					_ = m.Notice(ctx, session.ID, "The agent's settings have changed: "+schema.Explain(err))
+				}
+			})
+		}
+	}
+	updates.Wait()
+	return err
+}
+
+// followLoginFiles passes on each new token, so that a long turn outlives the one that it started with.
+func (m *Manager) followLoginFiles(ctx context.Context) {
+	for ticks := time.Tick(loginFilePace); ; {
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return
+		}
+		for _, agent := range m.Logins.Renewed() {
+			sessions, _ := m.Store.Sessions(ctx)
+			for _, session := range sessions {
+				if attachment := m.attached(session.Box); attachment != nil && session.Config.Agent == agent {
+					m.inBackground(func(ctx context.Context) { _, _ = m.configure(ctx, session, attachment) })
+				}
+			}
+		}
+	}
 }
