@@ -67,7 +67,12 @@ export default async function ({ world, editor, step }) {
     await editor.run("View: Toggle Secondary Side Bar Visibility");
     assert.doesNotMatch(await fetchPage(), /own page/);
     await editor.toast("Allow the box to reach").getByRole("button", { name: "Allow for this session" }).click();
-    await eventually(async () => assert.deepEqual((await world.call("session/get", { sessionId: session.id })).questions, []));
+    // The question closes before the gate is told. The notice comes after.
+    await eventually(async () => {
+      const { events } = await world.call("session/events", { sessionId: session.id });
+      assert(events.some(({ kind, text }) => kind === "notice" && text.includes("can now be reached")), "no notice says that the host is allowed");
+    });
+    assert.deepEqual((await world.call("session/get", { sessionId: session.id })).questions, []);
     assert.match(await fetchPage(), /own page/);
     await editor.run("Berth: Show Network Log");
     for (const outcome of ["refused", "allowed"]) await editor.row(new RegExp(`${host}.*${outcome}`), ".panel").waitFor();
