@@ -31,6 +31,9 @@ export async function eventually(check) {
 /** A prompt that has the scripted agent take steps. agent.py describes them. */
 export const script = (...steps) => `<<${JSON.stringify(steps)}>>`;
 
+/** A step of a script that lasts until `world.release` is given the same name. */
+export const held = (name) => ({ sh: `until [ -e /tmp/${name} ]; do sleep 0.1; done` });
+
 export class World {
   root = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "berth-vscode-")));
   project = path.join(this.root, "shop");
@@ -82,6 +85,10 @@ export class World {
     await this.call("turn/wait", { sessionId, turnId });
     const { events } = await this.call("session/events", { sessionId, after });
     return events.filter((event) => event.kind === "text" && event.turnId === turnId).map(({ text }) => text).join("");
+  }
+
+  release({ id: sessionId }, name) {
+    return this.call("terminal/open", { sessionId, terminalId: name, command: ["touch", `/tmp/${name}`] });
   }
 
   repository(folder, files) {

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { eventually, script } from "../world.mjs";
+import { eventually, held, script } from "../world.mjs";
 
 const plan = (...statuses) => ({
   update: { sessionUpdate: "plan", entries: ["Read the cart", "Count quantities", "Run the tests"].map((content, i) => ({ content, status: statuses[i], priority: "high" })) },
@@ -95,7 +95,10 @@ export default async function ({ world, editor, step }) {
     assert.equal(await reply.locator("img, b, [href], [data-target^=command]").count(), 0);
     await idle();
     await editor.run("View: Toggle Secondary Side Bar Visibility");
-    await world.turn(session, script({ sh: "sleep 1" }, { error: { code: -32603, message: "[run](command:berth.showLog)" } }));
+    // The editor announces the end only of a turn that it has seen open.
+    await world.call("turn/start", { sessionId: session.id, prompt: script(held("fail"), { error: { code: -32603, message: "[run](command:berth.showLog)" } }) });
+    await editor.status().locator(".codicon-sync").waitFor();
+    await world.release(session, "fail");
     await editor.toast(/Fix the cart total stopped.*command:berth/).waitFor();
     assert.equal(await editor.toast("stopped").locator(".notification-list-item-message a").count(), 0);
     await editor.toast("stopped").getByRole("button", { name: "Open Chat" }).click();
@@ -110,10 +113,12 @@ export default async function ({ world, editor, step }) {
 
   await step("after the server is killed, a pending request fails visibly and the chat has no gap or repeat", async () => {
     const numbers = Array.from({ length: 30 }, (_, n) => n);
-    await editor.prompt(script(...numbers.flatMap((n) => [{ text: `n=${n}` }, { sh: "sleep 0.1" }]), { hang: true }));
+    // However late the kill comes, the last numbers are left for the next server.
+    await editor.prompt(script(...numbers.flatMap((n) => [{ text: `n=${n}` }, n === 20 ? held("killed") : { sh: "sleep 0.1" }]), { hang: true }));
     await chat.getByText("n=1", { exact: true }).waitFor();
     const first = editor.serverPid();
     process.kill(first, "SIGKILL");
+    await world.release(session, "killed");
     await chat.getByText("n=29", { exact: true }).waitFor();
     assert.deepEqual((await chat.locator(".text", { hasText: /^n=\d+\s*$/ }).allTextContents()).map((text) => text.trim()), numbers.map((n) => `n=${n}`));
     assert.notEqual(editor.serverPid(), first);

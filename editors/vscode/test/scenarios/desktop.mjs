@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { eventually, script } from "../world.mjs";
+import { eventually, held, script } from "../world.mjs";
 
 const desktop = (tool, input) => ({ server: "desktop", tool, input });
 const attempt = (passed, observed, ...steps) => [
@@ -14,13 +14,13 @@ export default async function ({ world, editor, step }) {
     const verification = [
       { tool: "qa_plan", input: { cases: [{ title: "The page is teal", steps: ["Open it"], expected: "A teal page" }] } },
       ...attempt(false, "Nothing was open"),
-      { sh: "until [ -e /tmp/go-on ]; do sleep 0.1; done" },
+      held("go-on"),
       ...attempt(true, "It is teal", desktop("open_url", { url: "/workspace/shop/index.html" }), desktop("screenshot", {})),
       { tool: "qa_finish", input: { summary: "It works now." } },
     ];
     await editor.prompt(script({ sh: "echo '<body bgcolor=teal><h1>Shop</h1>' > shop/index.html" }, { later: verification }));
     await chat.locator(".qa .body summary", { hasText: "The page is teal" }).getByLabel("failed").waitFor();
-    await world.call("terminal/open", { sessionId: session.id, terminalId: "signal", command: ["touch", "/tmp/go-on"] });
+    await world.release(session, "go-on");
     await chat.locator(".qa", { hasText: "Auto QA passed" }).waitFor();
     assert.equal(await chat.locator(".qa").count(), 1);
     await chat.getByText("The page is teal", { exact: true }).click();
