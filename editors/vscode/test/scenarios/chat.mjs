@@ -67,7 +67,8 @@ export default async function ({ world, editor, step }) {
     await chat.getByRole("option", { name: "/review" }).waitFor();
     await input.press("Tab");
     await input.pressSequentially("@cart");
-    await chat.getByRole("option", { name: "@shop/src/cart.py" }).waitFor();
+    // The list for a shorter word stays until the next arrives, and has this file further down.
+    await chat.getByRole("option", { name: "@shop/src/cart.py", selected: true }).waitFor();
     await input.press("Enter");
     assert.equal(await input.inputValue(), "/review @shop/src/cart.py ");
     await editor.openFile("broken.css");
