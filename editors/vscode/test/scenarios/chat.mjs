@@ -103,6 +103,8 @@ export default async function ({ world, editor, step }) {
     await editor.toast(/Fix the cart total stopped.*command:berth/).waitFor();
     assert.equal(await editor.toast("stopped").locator(".notification-list-item-message a").count(), 0);
     await editor.toast("stopped").getByRole("button", { name: "Open Chat" }).click();
+    // The chat takes the focus, which would close the next step's palette.
+    await eventually(async () => assert(await input.evaluate((element) => element.ownerDocument.hasFocus())));
   });
 
   await step("the session's model changes at once", async () => {

@@ -30,6 +30,8 @@ export default async function ({ world, editor, step }) {
     await eventually(async () => assert.equal(await chat.locator(".case video").evaluate((video) => video.videoWidth), 1280));
     await editor.run("Berth: Review Changes");
     await editor.row("Auto QA passed").waitFor();
+    // The diff opens last, and would close the next step's palette or cover its tab.
+    await editor.page.locator(".multiDiffEntry", { hasText: "index.html" }).waitFor();
   });
 
   await step("the desktop shows live in a tab", async () => {
