@@ -22,6 +22,8 @@ export default async function ({ world, editor, step }) {
   // Lenses first appear from the editor's cache, as plain text that takes no click.
   const lens = (name) => page.locator(".editor-instance .codelens-decoration:visible a", { hasText: new RegExp(`^${name.replaceAll(" ", "\\s")}$`) });
   const lenses = (name, count) => eventually(async () => assert.equal(await lens(name).count(), count));
+  // A write is announced before the folders are compared again. Until its row goes, commands act on the old plan.
+  const settled = (name) => editor.row(name).waitFor({ state: "detached" });
 
   await step("the review lists the changes by repository, and opens them in one diff", async () => {
     await editor.openFile("unsaved.txt");
@@ -42,6 +44,7 @@ export default async function ({ world, editor, step }) {
     await lenses("Take", 3);
     await editor.shot("hunks");
     await lens("Take").first().click();
+    await editor.toast("Pulled").hover(); // Under the mouse it does not time out.
     await holds("hunks.txt", lines({ 2: "second" }));
     await lenses("Take", 2);
     await editor.toast("Pulled").getByRole("button", { name: "Undo" }).click();
@@ -76,14 +79,16 @@ export default async function ({ world, editor, step }) {
     await editor.shot("merge");
     await page.getByRole("button", { name: "Complete Merge" }).first().click();
     await holds("clash.txt", windows({ 5: "the box says so, é" }));
-    await editor.row("clash.txt").waitFor({ state: "detached" });
+    await settled("clash.txt");
   });
 
   await step("undoing a merge into an unsaved editor restores the file, and the edit that was unsaved", async () => {
     await editor.openFile("unsaved.txt");
     await editor.clearToasts();
     await editor.rowAction("unsaved.txt", "Take File");
+    await editor.toast("Pulled shop/unsaved.txt").hover();
     await editor.line("box edit").waitFor();
+    await settled("unsaved.txt");
     await editor.toast("Pulled shop/unsaved.txt").getByRole("button", { name: "Undo" }).click();
     await editor.told("Restored");
     assert.equal(world.read("unsaved.txt"), lines());
@@ -99,6 +104,7 @@ export default async function ({ world, editor, step }) {
     assert.deepEqual(
       ["hunks.txt", "unsaved.txt", "new.txt", "old.txt", "junk.txt", "forced.txt"].map((name) => world.read(name)),
       [lines({ 2: "second" }), lines({ 1: "typed line 1", 12: "box edit" }), "new\n", undefined, undefined, "mine\n"]);
+    await settled("new.txt");
     await editor.line("box edit").click();
     await page.keyboard.press("Control+z");
     await editor.line("line 12").waitFor();
@@ -111,24 +117,31 @@ export default async function ({ world, editor, step }) {
     await editor.openFile("forced.txt");
     await editor.run("Berth: Take All and Overwrite Conflicts");
     await editor.answer(/Overwrite your changes in 1 file\?.*forced.txt/s, "Overwrite");
+    await editor.told("Pulled");
     await holds("forced.txt", "box\n");
     await editor.line(/^box$/).waitFor();
-    await editor.told("Pulled");
+    await settled("forced.txt");
     await editor.run("Berth: Undo Pull");
     await editor.pick("forced.txt");
     await holds("forced.txt", "mine\n");
     await editor.told("Restored");
+    await editor.row("forced.txt").waitFor();
     await editor.rowAction("junk.txt", "Discard File in Box");
     await editor.answer("junk.txt", "Discard");
-    await editor.row("junk.txt").waitFor({ state: "detached" });
+    await settled("junk.txt");
   });
 
   await step("the box is refreshed from the folder, and its work pulled to a branch", async () => {
     world.write("later.txt", "written later\n");
     await editor.run("Berth: Refresh Box from Folders");
+    // Left open, the diff would be opened again for the next plan, and take the focus from the palette.
+    await page.locator(".tab.active", { hasText: "Refresh Tidy the notes" }).waitFor();
+    await page.locator(".multiDiffEntry:visible").first().waitFor();
+    await editor.run("View: Close All Editors");
     await editor.rowAction("later.txt", "Take File");
     await editor.told("Sent to the box: shop/later.txt");
     assert.equal(await boxText("shop/later.txt"), "written later\n");
+    await settled("later.txt");
     await editor.run("Berth: Close Review");
     await editor.run("Berth: Pull to a Branch");
     await editor.pick("One More Commit");

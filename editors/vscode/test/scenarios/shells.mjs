@@ -22,7 +22,7 @@ export default async function ({ world, editor, step }) {
     const [url] = /http:\/\/[\w.]+:\d+/.exec(await editor.toast("Port 8765 of the box").textContent());
     assert.equal(await (await fetch(`${url}/README.md`)).text(), "# Shop\n");
     await screen("GET /README.md").waitFor();
-    await editor.told("Port 8765");
+    await editor.clearToasts();
     await editor.shot("shells");
     await editor.rowAction(/^8765/, "Stop Forwarding Port");
     await editor.row(/^8765\s*listening/).waitFor();
