@@ -184,6 +184,27 @@ function Editor:session()
   return self:get("require('berth.sessions').current()")
 end
 
+-- Runs `act`, and waits for the answer to the request that it causes. A change may show before it is in force.
+function Editor:completes(method, act)
+  self:lua(
+    [[
+      local method, server = ..., require("berth.server")
+      local try = server.try
+      vim.g.completed = false
+      function server.try(name, ...)
+        local result, failure = try(name, ...)
+        if name == method then
+          server.try, vim.g.completed = try, true
+        end
+        return result, failure
+      end
+    ]],
+    method
+  )
+  act()
+  return self:until_lua("vim.g.completed")
+end
+
 -- Sends a prompt, and waits for its turn to end.
 function Editor:turn(prompt)
   local ended = [[#vim.tbl_filter(function(block) return block.event.kind == "turnEnd" end,
