@@ -100,7 +100,10 @@ end)
 
 step("a queued prompt can be removed, and a turn that ends out of sight is announced", function()
   e:command("Berth prompt " .. script("Wait", { hang = true })):sees("Working…")
+  -- That shows for a queued prompt too, and rows that come or go move the cursor in the footer.
+  e:until_lua("require('berth.sessions').current().turnId"):no_longer_sees("Queued: Wait")
   e:command("Berth prompt dropped"):command("Berth prompt " .. script("Kept", { stop = "max_tokens" })):sees("2 queued")
+  e:sees("Queued: Kept")
   e:command("Berth chat"):to("Queued: dropped"):keys("x"):no_longer_sees("Queued: dropped"):keys("q")
   e:command("Berth cancel"):hears("“talk” – the turn ended early: max_tokens")
 end)

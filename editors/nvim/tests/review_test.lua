@@ -20,6 +20,16 @@ local function in_box(command)
   return w:call("file/read", { sessionId = "work", path = "/tmp/out" }).text
 end
 
+-- Starts a turn, and returns what ends it.
+local function hold_turn()
+  local turn = "require('berth.sessions').get('work').turnId"
+  e:until_lua("not " .. turn):command("Berth prompt " .. w.script("Hold", { hang = true }))
+  e:until_lua(turn):sees("Working…")
+  return function()
+    w:call("turn/cancel", { sessionId = "work" })
+  end
+end
+
 step("an empty plan says so", function()
   e:command("Berth pull"):hears("nothing to pull")
 end)
@@ -59,7 +69,8 @@ step("a hunk and a file are discarded in the box", function()
 end)
 
 step("a comparison that waits for a turn can be given up", function()
-  e:command("Berth prompt " .. w.script("Wait", { hang = true })):sees("Working…"):keys("R"):sees("(:Berth abort)")
+  hold_turn()
+  e:keys("R"):sees("(:Berth abort)")
   e:command("Berth abort")
     :hears("cancelled")
     :no_longer_sees("(:Berth abort)")
@@ -121,16 +132,6 @@ step("an unsaved buffer that is not UTF-8 stops the pull of its file", function(
   e:command("Berth pull app"):inside("/review"):keys("P"):choose("Yes"):hears("pulled 1 file")
   equal({ w:read("app/latin.txt"), e:text(w.root .. "/app/latin.txt") }, { "caf\233\nmore\n", "café\nmore" })
 end)
-
--- Starts a turn, and returns what ends it.
-local function hold_turn()
-  local turn = "require('berth.sessions').get('work').turnId"
-  e:until_lua("not " .. turn):command("Berth prompt " .. w.script("Hold", { hang = true }))
-  e:until_lua(turn):sees("Working…")
-  return function()
-    w:call("turn/cancel", { sessionId = "work" })
-  end
-end
 
 step("a late comparison neither interrupts typing nor drops what was decided meanwhile", function()
   in_box("echo late > app/late.txt")

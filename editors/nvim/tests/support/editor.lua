@@ -209,6 +209,10 @@ end
 function Editor:turn(prompt)
   local ended = [[#vim.tbl_filter(function(block) return block.event.kind == "turnEnd" end,
     require("berth.chat").ensure(require("berth.sessions").current()).transcript.blocks)]]
+  -- The end of an earlier turn must not be counted as this one's.
+  self:until_lua([[(function(session)
+    return session.status == "idle" and (require("berth.chat").ensure(session).last or -1) >= (session.lastSeq or 0)
+  end)(require("berth.sessions").current())]])
   local before = self:get(ended)
   self:command("Berth prompt " .. prompt):until_lua(ended .. " > " .. before)
   return self:until_lua("require('berth.sessions').current().status == 'idle'")
