@@ -39,7 +39,8 @@ step("changes are grouped by repository, and hunks reach the quickfix list", fun
     [[echo more >> lib/lib.txt; cd app; sed -i 's/^2$/two/; s/^28$/late/' a.txt; printf '\0' > bin; ln -s /etc out; touch .envrc]]
   )
   e:command("Berth pull"):inside("/review"):sees("\n lib", "+ bin  binary", "blocked: ", "sensitive")
-  e:keys("Q"):sees("app/a.txt|2| hunk 1 of 2: +1 −1", "lib/lib.txt|2|")
+  -- The first file's diff comes after the list, and takes the cursor back there.
+  e:sees("Yours "):keys("Q"):sees("app/a.txt|2| hunk 1 of 2: +1 −1", "lib/lib.txt|2|")
   e:to("hunk 2 of 2"):keys("<CR>"):inside("box/app/a.txt"):until_lua("vim.wo.diff and vim.fn.line('.') == 28")
   e:command("cnext"):inside("box/lib/lib.txt"):sees("Yours lib.txt")
   equal(e:get("#vim.api.nvim_tabpage_list_wins(0)"), 4)
