@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,11 +24,9 @@ type unpacker struct {
 	transit string
 	made    map[string]bool
 	cache   *scan.Folder
-	buffer  []byte
-
 	writers *writers
 
-	// current has content if it is to be queued, and written is set if it was too large for that.
+	// current has what was sent if it is to be queued, and written is set if it was too large for that.
 	current queuedFile
 	written fs.FileInfo
 }
@@ -41,7 +38,7 @@ func (s *Service) startUnpacking(params link.UploadParams) (link.Unpacker, error
 	}
 	u := &unpacker{
 		service: s, params: params, transit: s.transitDir(), made: map[string]bool{".": true},
-		cache: s.scanner.Open(dir, scan.Listing{}), buffer: make([]byte, 128<<10),
+		cache: s.scanner.Open(dir, scan.Listing{}),
 	}
 	if err := os.Mkdir(u.transit, 0o755); err != nil {
 		return nil, err
@@ -88,16 +85,9 @@ func (u *unpacker) File(header link.FileHeader, content io.Reader) error {
 			err = u.service.workspace.Own(target)
 		}
 	case header.Length() <= maxQueuedFile:
-		u.current.content = queuedContents.Get().(*bytes.Buffer)
-		u.current.content.Grow(int(header.Length()) + bytes.MinRead)
-		_, err = u.current.content.ReadFrom(content)
-	case header.Packed > 0:
-		packed := make([]byte, header.Packed)
-		if _, err = io.ReadFull(content, packed); err == nil {
-			u.written, err = u.writeWhole(header, packed)
-		}
+		u.current.sent, err = u.writers.read(content, int(header.Length()))
 	default:
-		u.written, err = u.writeFile(header, content, u.buffer)
+		u.written, err = u.writeStreamed(header, content)
 	}
 	return unpackError(header.Path, err)
 }
@@ -111,7 +101,7 @@ func writeLink(target string, content io.Reader) error {
 }
 
 func (u *unpacker) Keep(hash diffpull.Hash) {
-	if u.current.hash = hash; u.current.content != nil {
+	if u.current.hash = hash; u.current.sent != nil {
 		u.writers.add(u.current)
 	} else if u.written != nil {
 		u.remember(u.current.header.Path, u.written, hash)
@@ -125,7 +115,7 @@ func (u *unpacker) remember(name string, written fs.FileInfo, hash diffpull.Hash
 }
 
 func (u *unpacker) Discard() error {
-	if u.current.content != nil {
+	if u.current.sent != nil {
 		return nil
 	}
 	return os.Remove(u.transit + "/" + u.current.header.Path)

@@ -70,4 +70,12 @@ func (w *Workspace) Own(path string) error {
 	return os.Lchown(path, w.UID, w.GID)
 }
 
+// OwnOpen is Own for a file that is open.
+func (w *Workspace) OwnOpen(file *os.File) error {
+	if w.isGuestsUser() {
+		return nil
+	}
+	return file.Chown(w.UID, w.GID)
+}
+
 func (w *Workspace) isGuestsUser() bool { return w.UID == os.Getuid() }
