@@ -77,12 +77,11 @@ func Attach(path string, in io.Reader, out io.Writer) error {
 	}
 	defer conn.Close()
 	ended := make(chan error, 2)
-	relay := func(to io.Writer, from io.Reader) {
-		_, err := io.Copy(to, from)
+	go func() { ended <- relayIn(conn, in) }()
+	go func() {
+		_, err := io.Copy(out, conn)
 		ended <- err
-	}
-	go relay(conn, in)
-	go relay(out, conn)
+	}()
 	return <-ended
 }
 
