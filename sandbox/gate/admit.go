@@ -133,7 +133,7 @@ func (g *Gate) judge(ctx context.Context, p *policy, scheme string, target hosts
 		return way, errNotListed // Before any lookup, which could itself carry data out.
 	}
 	var err error
-	if way.proxy, err = p.proxyFor(&url.URL{Scheme: scheme, Host: target.String()}); err != nil || (way.proxy != nil && (named || direct)) {
+	if way.proxy, err = p.outside().proxyFor(&url.URL{Scheme: scheme, Host: target.String()}); err != nil || (way.proxy != nil && (named || direct)) {
 		return way, err
 	}
 	found := []netip.Addr{literal}

@@ -44,7 +44,8 @@ type Gate struct {
 type policy struct {
 	link.GateConfig
 	allowed []hosts.Pattern
-	*outside
+	// outside is made on first use, since reading the certificate authorities would delay every start.
+	outside func() *outside
 }
 
 // New makes a gate that refuses everything until it is configured.
@@ -130,8 +131,8 @@ func (g *Gate) configure(config link.GateConfig) (link.GateState, error) {
 			next.outside = previous.outside
 		}
 	}
-	if next.outside == nil {
-		next.outside = g.newOutside(config)
+	if proxy, extraCAs := config.Proxy, config.ExtraCAs; next.outside == nil {
+		next.outside = sync.OnceValue(func() *outside { return g.newOutside(proxy, extraCAs) })
 	}
 	g.policy = next
 	g.passes.closeRefused(next)

@@ -34,20 +34,20 @@ type outside struct {
 	upstream, packages *http.Transport
 }
 
-func (g *Gate) newOutside(config link.GateConfig) *outside {
-	choose := (&httpproxy.Config{HTTPProxy: config.Proxy.HTTP, HTTPSProxy: config.Proxy.HTTPS, NoProxy: config.Proxy.NoProxy}).ProxyFunc()
+func (g *Gate) newOutside(through link.Proxy, extraCAs string) *outside {
+	choose := (&httpproxy.Config{HTTPProxy: through.HTTP, HTTPSProxy: through.HTTPS, NoProxy: through.NoProxy}).ProxyFunc()
 	o := &outside{tls: &tls.Config{}, proxyFor: func(to *url.URL) (*url.URL, error) {
 		if hosts.IsLoopback(to.Hostname()) {
 			return nil, nil
 		}
 		return choose(to)
 	}}
-	if config.ExtraCAs != "" {
+	if extraCAs != "" {
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			roots = x509.NewCertPool()
 		}
-		roots.AppendCertsFromPEM([]byte(config.ExtraCAs))
+		roots.AppendCertsFromPEM([]byte(extraCAs))
 		o.tls.RootCAs = roots
 	}
 	o.upstream = newTransport(g.dialConfigured)

@@ -41,7 +41,7 @@ func (g *Gate) connect(w http.ResponseWriter, r *http.Request, p *policy) {
 	switch {
 	case err != nil:
 	case way.proxy != nil:
-		remote, err = g.dialThrough(r.Context(), p.outside, way)
+		remote, err = g.dialThrough(r.Context(), p.outside(), way)
 	default:
 		remote, err = g.dialChecked(r.Context(), way)
 	}
@@ -113,7 +113,7 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, p *policy) {
 		ErrorLog:      quiet,
 	}
 	if way.proxy != nil {
-		proxy.Transport = p.packages
+		proxy.Transport = p.outside().packages
 	}
 	proxy.ServeHTTP(w, r.WithContext(ctx))
 }

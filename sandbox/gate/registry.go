@@ -95,7 +95,7 @@ func (g *Gate) serveRegistry(w http.ResponseWriter, r *http.Request, p *policy, 
 		return
 	}
 	to := &url.URL{Scheme: origin.Scheme, Host: origin.Host, Path: address.Path, RawPath: address.RawPath, RawQuery: address.RawQuery}
-	call := exchange{Route: route, to: to, reason: "connector " + route.Registry, transport: p.packages}
+	call := exchange{Route: route, to: to, reason: "connector " + route.Registry, transport: p.outside().packages}
 	isAudit := r.Method == http.MethodPost && (strings.HasSuffix(to.Path, "/-/npm/v1/security/advisories/bulk") || strings.HasSuffix(to.Path, "/-/npm/v1/security/audits/quick"))
 	if route.Registry == "" || (!isRead(r) && !isAudit) {
 		target, _ := hosts.Target(hosts.Of(origin)) // A connector's address was checked when it was stored.

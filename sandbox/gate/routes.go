@@ -49,7 +49,7 @@ func (g *Gate) route(w http.ResponseWriter, r *http.Request, p *policy) {
 		refuse(w, http.StatusForbidden, "this request is not allowed on a route")
 		return
 	}
-	call := exchange{Route: route, to: below(upstream, r.URL, "/"+name), reason: "repository", transport: p.upstream}
+	call := exchange{Route: route, to: below(upstream, r.URL, "/"+name), reason: "repository", transport: p.outside().upstream}
 	switch {
 	case route.Git != nil:
 		g.serveGit(w, r, call)
