@@ -2,7 +2,6 @@
 package guestbinary
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/cespare/xxhash/v2"
 
 	"example.com/berth/schema"
 )
@@ -89,9 +90,9 @@ func (p platform) open() (Binary, error) {
 		return Binary{}, schema.Errorf(schema.KindEnvironmentUnavailable, "the program for the box is missing: %w", err).
 			WithHint("Build it with `make %s`, and keep it beside berth.", makeTarget[p.system])
 	}
-	digest := sha256.New()
+	digest := xxhash.New() // It only tells builds apart, and every server that starts a box waits for it.
 	size, err := io.Copy(digest, file)
-	return Binary{file: file, size: size, Hash: fmt.Sprintf("%x", digest.Sum(nil)[:8])}, err
+	return Binary{file: file, size: size, Hash: fmt.Sprintf("%x", digest.Sum(nil))}, err
 }
 
 func isStatic() bool {
