@@ -27,12 +27,17 @@ func ReleaseWhenIdle() {
 			case <-idle.C:
 				if allocated()-released >= worthReleasing {
 					runtime.GC() // A sync.Pool lets go only in the second collection.
-					debug.FreeOSMemory()
+					release()
 					released = allocated()
 				}
 			}
 		}
 	}()
+}
+
+func release() {
+	debug.FreeOSMemory()
+	unmapProgram()
 }
 
 func afterEachCollection(tell chan<- struct{}) {

@@ -2,7 +2,6 @@
 package recent
 
 import (
-	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -42,7 +41,7 @@ func (m *Map[V]) Put(key string, value V) {
 	m.remove(key)
 	m.entries[key] = &entry[V]{value, time.AfterFunc(patience, func() {
 		m.Delete(key)
-		debug.FreeOSMemory()
+		release()
 	})}
 }
 
