@@ -85,8 +85,10 @@ func (h *Handlers) changeSession(ctx context.Context, id string, global schema.S
 		return err
 	}
 	yield(ctx)
+	// The gate comes first, so that the notice never tells of a policy that is still on its way.
+	unconfigured := h.sandbox.ConfigureGate(ctx, id)
 	if len(changes) == 0 { // This may be another try of a change that was saved and did not reach the gate.
-		return access.NotInForce(id, h.sandbox.ConfigureGate(ctx, id))
+		return access.NotInForce(id, unconfigured)
 	}
 	if err := h.sandbox.Notice(ctx, id, strings.Join(changes, " ")); err != nil {
 		return err
