@@ -1,12 +1,14 @@
-//go:build chaos
+//go:build chaos && linux
 
 package servertest
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -44,9 +46,18 @@ func (c *chaos) checkTranscript(u *chaosUser, outcomes map[string]int) {
 		for _, event := range byTurn[turn][schema.EventText] {
 			text += event.Text
 		}
-		if end := ends[0]; end.StopReason != schema.StopError && (end.StopReason != schema.StopEndTurn || text != fmt.Sprintln("done", n)) {
+		end := ends[0]
+		whole := end.StopReason == schema.StopEndTurn && text == fmt.Sprintln("done", n)
+		// A script ends with a status of its own only if its programs were killed.
+		struck := end.StopReason == schema.StopError && (end.Cause != schema.CauseExitStatus || u.agentKills > 0)
+		if !whole && !struck {
 			t.Errorf("%s of session %s said %q and ended with %+v", turn, u.ID, text, end)
 		}
+	}
+	for _, e := range c.servers {
+		Await(e, schema.SessionDidAppend, func(appended schema.DidAppendParams) bool {
+			return appended.SessionID == u.ID && appended.Events[len(appended.Events)-1].Seq >= int64(len(events))
+		})
 	}
 	// Whatever any editor was shown, dead ones too, came in order and is what the transcript still says.
 	for _, e := range c.editors {
@@ -66,17 +77,24 @@ func (c *chaos) checkTranscript(u *chaosUser, outcomes map[string]int) {
 func (c *chaos) checkFolder(u *chaosUser) {
 	plan := Call(u.Editor, schema.PullPlan, schema.PullPlanParams{SessionID: u.ID})
 	for name, content := range c.Tree(u.folder) {
-		var n int
-		if _, err := fmt.Sscanf(name, "file%d", &n); name != "shared" && (err != nil || content != agentsFile(n)) {
+		if n, _ := strconv.Atoi(strings.TrimSpace(content)); name != "shared" && (name != agentsFileName(n) || content != agentsFile(n)) {
 			c.T.Errorf("%s is torn, or left over", filepath.Join(u.folder, name))
 		}
 	}
 	equal(c.T, Call(u.Editor, schema.PullApply, schema.PullApplyParams{PlanID: plan.PlanID, Merge: true}).Skipped, nil)
-	equal(c.T, c.Tree(u.folder)["shared"], "agent 1000000\n\n\n\nuser\n"+u.edits)
+	want := map[string]string{"shared": "agent 1000000\n\n\n\nuser\n" + u.edits}
+	for _, number := range strings.Fields(c.Docker("exec", u.box, "sh", "-c", "cat /workspace/app/file*")) {
+		n, _ := strconv.Atoi(number)
+		want[agentsFileName(n)] = agentsFile(n)
+	}
+	if pulled := c.Tree(u.folder); !maps.Equal(pulled, want) {
+		c.T.Errorf("after its last pull %s has %v for %v, and the shared file is %q for %q",
+			u.folder, slices.Sorted(maps.Keys(pulled)), slices.Sorted(maps.Keys(want)), pulled["shared"], want["shared"])
+	}
 }
 
 // sessionsWork matches the frames of a goroutine that should end with its session.
-var sessionsWork = regexp.MustCompile(`yamux|berth/sandbox/(link|attach|repos|pulls|history)|berth/sandbox\.\(\*Manager\)\.(follow|attach|afterTurns)\(`)
+var sessionsWork = regexp.MustCompile(`yamux|berth/sandbox/(link|attach|repos|pulls|history|runtime)|berth/sandbox\.(closeWith|\(\*Manager\)\.(follow|attach|afterTurns))\(`)
 
 func (c *chaos) checkLeaks() {
 	for _, u := range c.users {

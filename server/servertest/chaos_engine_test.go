@@ -1,4 +1,4 @@
-//go:build chaos
+//go:build chaos && linux
 
 package servertest
 
@@ -46,7 +46,7 @@ func (e *chaosEngine) start() {
 	_ = os.Remove(e.dir + "/pid")
 	e.daemon = exec.Command("dockerd", "--data-root", e.dir+"/data", "--exec-root", e.dir+"/exec", "--pidfile", e.dir+"/pid",
 		"--host", "unix://"+e.dir+"/docker.sock", "--iptables=false", "--ip-masq=false", "--ip-forward=false")
-	e.daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	e.daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM} // A test that times out cleans nothing up.
 	e.w.must(e.daemon.Start())
 	e.w.Eventually("the engine answers", func() bool { return e.w.Run(Command{Program: "docker", Args: []string{"version"}}).Code == 0 })
 }

@@ -1,4 +1,4 @@
-//go:build chaos
+//go:build chaos && linux
 
 package servertest
 
@@ -8,9 +8,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -32,17 +31,12 @@ type chaos struct {
 	engine *chaosEngine
 	users  []*chaosUser
 
+	pulls, failedPulls, diskRefusals atomic.Int64
+
 	mu      sync.Mutex
 	servers [3]*Editor
-}
-
-// chaosUser works in one session and one folder.
-type chaosUser struct {
-	Session
-	folder, box string
-	// acknowledged has the number of each prompt that got a turn's id.
-	acknowledged map[string]int
-	edits        string
+	// subscribing ends when the newest server has caught up with every session.
+	subscribing sync.WaitGroup
 }
 
 func TestChaos(t *testing.T) {
@@ -57,7 +51,7 @@ func TestChaos(t *testing.T) {
 	first := w.Editor()
 	addAgent(first, "scripted", sandboxtest.AgentCommand()...)
 	for i := range *chaosSessions {
-		u := &chaosUser{folder: w.Repo(fmt.Sprint(i, "/app"), map[string]string{"shared": "agent\n\n\n\nuser\n"}), acknowledged: map[string]int{}}
+		u := &chaosUser{folder: w.Repo(fmt.Sprint(i, "/app"), map[string]string{"shared": "agent\n\n\n\nuser\n"}), acknowledged: map[string]int{}, urged: make(chan urge)}
 		u.Session = first.Create(schema.CreateParams{Agent: []string{"shell", "scripted"}[i%2], Repositories: Folders(u.folder)})
 		u.box = u.Box()
 		c.users = append(c.users, u)
@@ -72,9 +66,10 @@ func TestChaos(t *testing.T) {
 	for i, u := range c.users {
 		users.Go(func() { c.work(working, u, rand.New(rand.NewPCG(*chaosSeed, uint64(i)+1))) })
 	}
-	caused := c.strike(rand.New(rand.NewPCG(*chaosSeed, 0)))
+	caused := c.strike(t, rand.New(rand.NewPCG(*chaosSeed, 0)))
 	stop()
 	users.Wait()
+	c.subscribing.Wait()
 
 	outcomes := map[string]int{}
 	for _, u := range c.users {
@@ -82,9 +77,12 @@ func TestChaos(t *testing.T) {
 		c.checkTranscript(u, outcomes)
 		c.checkFolder(u)
 	}
-	t.Logf("faults: %v\nturns: %v", caused, outcomes)
-	if outcomes["end_turn"] <= len(c.users) {
-		t.Error("no turn succeeded among the faults, so nothing was shown")
+	t.Logf("faults: %v\nturns: %v\npulls: %d, and %d that failed; refusals for the full disk: %d", caused, outcomes, c.pulls.Load(), c.failedPulls.Load(), c.diskRefusals.Load())
+	if outcomes["end_turn"] <= len(c.users) || len(outcomes) < 2 {
+		t.Error("no turn succeeded among the faults, or none was hit, so nothing was shown")
+	}
+	if caused["disk"] >= 20 && c.diskRefusals.Load() == 0 {
+		t.Error("the full disk never stopped a request")
 	}
 	c.checkLeaks()
 }
@@ -96,6 +94,7 @@ func (c *chaos) server(i int) *Editor {
 }
 
 func (c *chaos) replaceServer(i int) {
+	c.subscribing.Wait() // Two servers that attach to every box at once leave no processor for the rest.
 	var e *Editor
 	c.Eventually("a server starts", func() bool { // which it may not on a full disk
 		e = c.Spawn()
@@ -106,89 +105,23 @@ func (c *chaos) replaceServer(i int) {
 		return err == nil
 	})
 	for _, u := range c.users {
-		_, _ = Try(e, schema.SessionSubscribe, schema.SubscribeParams{SessionID: u.ID})
+		c.subscribing.Go(func() { subscribe(e, u.ID) })
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.servers[i] = e
 }
 
-func (c *chaos) strike(random *rand.Rand) map[string]int {
-	docker := func(args ...string) { c.Run(Command{Program: "docker", Args: args}) }
-	caused := map[string]int{}
-	var lasting sync.WaitGroup
-	for n := range *chaosFaults {
-		time.Sleep(time.Duration(random.IntN(700)) * time.Millisecond)
-		i, u, pause := random.IntN(len(c.servers)), c.users[random.IntN(len(c.users))], time.Duration(random.IntN(1500))*time.Millisecond
-		fault := []string{"server", "agent", "guest", "gate", "disk", "reader"}[random.IntN(6)]
-		if n%100 == 20 {
-			fault = "engine"
-		}
-		switch caused[fault]++; fault {
-		case "server":
-			c.server(i).Kill()
-			c.replaceServer(i)
-		case "agent":
-			docker("exec", u.box, "pkill", "-KILL", "-u", "agent")
-		case "guest":
-			docker("kill", u.box)
-		case "gate":
-			docker("kill", u.box+"-gate")
-		case "engine":
-			c.engine.stop()
-			c.engine.start()
-		case "disk":
-			filler := filepath.Join(c.State, "filler")
-			c.Run(Command{Program: "cp", Args: []string{"/dev/zero", filler}})
-			time.Sleep(pause)
-			c.must(os.Remove(filler))
-		case "reader":
-			e := c.server(i)
-			lasting.Go(func() {
-				defer e.StopReading()()
-				time.Sleep(pause)
-			})
-		}
-	}
-	lasting.Wait()
-	return caused
-}
-
-// agentsFile is large enough for a torn write to show.
-func agentsFile(n int) string { return strings.Repeat(" ", 99_999) + fmt.Sprintln(n%10) }
-
-func (u *chaosUser) prompt(n int) string {
-	command := fmt.Sprintf(`echo %[1]d >> .ran; printf '%%100000s\n' %[2]d > .new && mv .new app/file%[2]d
-		git -C app show HEAD:shared | { read -r; echo "agent %[1]d"; cat; } > .new && mv .new app/shared; sleep 0.3`, n, n%10)
-	if u.Info.Agent == "shell" {
-		return fmt.Sprintf("set -eo pipefail; %s; echo done %d", command, n)
-	}
-	return script(step{"sh": "bash -eo pipefail <<'END'\n" + command + "\nEND"}, step{"text": fmt.Sprintln("done", n)})
-}
-
-// work ignores every refusal, as the faults cause many. What was acknowledged is checked afterwards.
-func (c *chaos) work(ctx context.Context, u *chaosUser, random *rand.Rand) {
-	for n := 0; ctx.Err() == nil; n++ {
-		time.Sleep(time.Duration(random.IntN(40*len(c.users)*len(c.users)+400)) * time.Millisecond)
-		e := c.server(random.IntN(len(c.servers)))
-		turn, err := Try(e, schema.TurnStart, schema.TurnStartParams{SessionID: u.ID, Prompt: u.prompt(n)})
-		if err != nil {
-			_, _ = Try(e, schema.SessionResume, u.Params())
-			continue
-		}
-		if u.acknowledged[turn.TurnID] = n; random.IntN(3) > 0 {
-			continue
-		}
-		file, err := os.OpenFile(filepath.Join(u.folder, "shared"), os.O_WRONLY|os.O_APPEND, 0)
-		if err != nil {
-			c.T.Errorf("the user's file is gone: %v", err)
+// subscribe tries until it succeeds or the server is killed.
+func subscribe(e *Editor, sessionID string) {
+	for {
+		if _, err := Try(e, schema.SessionSubscribe, schema.SubscribeParams{SessionID: sessionID}); err == nil {
 			return
 		}
-		u.edits += fmt.Sprintln("edit", n)
-		_, _ = fmt.Fprintln(file, "edit", n)
-		_ = file.Close()
-		if plan, err := Try(e, schema.PullPlan, schema.PullPlanParams{SessionID: u.ID}); err == nil {
-			_, _ = Try(e, schema.PullApply, schema.PullApplyParams{PlanID: plan.PlanID, Merge: true})
+		select {
+		case <-e.exited:
+			return
+		case <-time.After(time.Second):
 		}
 	}
 }
