@@ -62,7 +62,7 @@ func FuzzFramesFromTheBox(f *testing.F) {
 		}
 		var text json.RawMessage
 		if open().Receive(&text) == nil {
-			if page, err := decodePage(text); err == nil && (page.After.N < 0 || len(page.Events) > len(said)) {
+			if page, err := decodePage(text); err == nil && (page.After.N < 0 || !bytes.Contains(said, text)) {
 				t.Errorf("accepted %+v", page)
 			}
 		}

@@ -80,7 +80,7 @@ func TestAnUpdateIsAMergePatchThatKeepsComments(t *testing.T) {
 	}
 }
 
-func FuzzSettingsThatWereReadAreTheSameOnceWritten(f *testing.F) {
+func FuzzChangingOneSettingKeepsTheOthers(f *testing.F) {
 	for _, seed := range []string{
 		"", "null", "// nothing yet", "\xff\xfe{\x00}\x00", "\ufeff{\"limits\": {\"cpus\": 1,}, /* why */}\r\n", `{"limits": {`,
 		`{"network": {"policy": "allowlist", "allowedHosts": ["*.a.example:1"]}, "agents": {"a": {"command": ["x"]}}}`,
@@ -97,9 +97,14 @@ func FuzzSettingsThatWereReadAreTheSameOnceWritten(f *testing.F) {
 		if err != nil {
 			return
 		}
+		if _, err := apply(&document, map[string]any{"instructions": "Say \"why\". // é"}); err != nil {
+			t.Fatal(err)
+		}
+		document.Format()
 		if document, err = parse(document.Pack()); err != nil {
 			t.Fatal(err)
 		}
+		first.Instructions = `Say "why". // é`
 		if second, err := interpret(document); err != nil || !reflect.DeepEqual(first, second) {
 			t.Errorf("%+v became %+v, %v", first, second, err)
 		}
