@@ -43,7 +43,7 @@ PREFIX ?= $(HOME)/.local
 install: build
 	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/lib/berth"
 	rm -f "$(DESTDIR)$(PREFIX)"/lib/berth/berth-*-*
-	install bin/berth $(if $(filter Linux,$(shell uname -s)),,bin/berth-linux-*) $(wildcard bin/berth-windows-* bin/berth-darwin-*) "$(DESTDIR)$(PREFIX)/lib/berth"
+	shopt -s nullglob; install bin/berth bin/berth-{linux,windows,darwin}-* "$(DESTDIR)$(PREFIX)/lib/berth"
 	ln -sf ../lib/berth/berth "$(DESTDIR)$(PREFIX)/bin/berth"
 
 DIST := bin/dist
@@ -136,7 +136,7 @@ test-qemu:
 # Type-checks and vets the module and its tests for the other systems.
 .PHONY: cross
 cross:
-	GOGC=400 go run ./sandbox/sandboxtest/crossvet windows/amd64 darwin/arm64
+	GOGC=400 go run ./sandbox/sandboxtest/crossvet windows/amd64 darwin/arm64 linux/arm64
 
 # The Windows guest under Debian's Wine, and its scripts in PowerShell for Linux.
 .PHONY: test-wine test-powershell

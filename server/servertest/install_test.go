@@ -33,9 +33,12 @@ func TestAnInstallFromAGitURLWorksWithoutItsClone(t *testing.T) {
 
 func TestAnArchiveMatchesItsChecksumAndWorks(t *testing.T) {
 	w := parallelWorld(t)
-	fromSource(t, `make dist DIST="$1/dist" VERSION=1.2.3 PLATFORMS="$2/$3" GUESTS="$3"
+	fromSource(t, `make dist DIST="$1/dist" VERSION=1.2.3 PLATFORMS="$2/$3 windows/amd64" GUESTS="$3"
 		cd "$1/dist"; if command -v sha256sum; then sha256sum -c SHA256SUMS; else shasum -a 256 -c SHA256SUMS; fi
-		test "$(wc -l < SHA256SUMS)" -eq 3; tar -tzf berth-1.2.3-nvim.tar.gz berth.nvim/plugin/berth.lua
+		test "$(wc -l < SHA256SUMS)" -eq 5; tar -tzf berth-1.2.3-nvim.tar.gz berth.nvim/plugin/berth.lua
+		for package in windows-amd64.zip win32-x64.vsix; do
+			test "$(python3 -m zipfile --list "berth-1.2.3-$package" | grep -cE "/berth(\.exe|-linux-$3) ")" -eq 2
+		done
 		tar -C "$1" -xzf "berth-1.2.3-$2-$3.tar.gz"`, w.Root, runtime.GOOS, runtime.GOARCH)
 	berth := filepath.Join(w.Root, "berth-1.2.3-"+runtime.GOOS+"-"+runtime.GOARCH, "berth")
 	contains(t, w.succeed(w.Run(Command{Program: berth, Args: []string{"version"}})), "1.2.3")
