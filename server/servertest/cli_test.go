@@ -146,6 +146,6 @@ func TestEveryCommandNamesADatabaseThatCannotBeOpened(t *testing.T) {
 	w := parallelWorld(t)
 	w.Write(w.State, map[string]string{"berth.db": "This is no database, though it is long enough to have the header of one."})
 	for _, args := range [][]string{{"ls"}, {"run", "--agent=shell", "--id=new", "true"}} {
-		contains(t, w.Berth(w.Root, args...).Stderr, "cannot open the database")
+		contains(t, w.Berth(w.Root, args...).Stderr, "berth.db is damaged")
 	}
 }
