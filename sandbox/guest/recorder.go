@@ -52,11 +52,8 @@ func (r *recorder) skipTurn(turn link.Turn, outcome schema.TurnOutcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.flush()
-	running := r.turnID
-	r.turnID = turn.ID
-	r.append(turn.Prompt.Event())
-	r.append(schema.Event{Kind: schema.EventTurnEnd, StopReason: outcome.StopReason})
-	r.turnID = running
+	// Together, since no later guest would end this turn if one died between the two.
+	r.journal.Append(stamped(turn.Prompt.Event(), turn.ID), stamped(schema.Event{Kind: schema.EventTurnEnd, StopReason: outcome.StopReason}, turn.ID))
 }
 
 func (r *recorder) notice(format string, args ...any) {
@@ -108,7 +105,9 @@ func (r *recorder) flush() {
 	}
 }
 
-func (r *recorder) append(event schema.Event) {
-	event.Time, event.TurnID = schema.FormatTime(time.Now()), r.turnID
-	r.journal.Append(event)
+func (r *recorder) append(event schema.Event) { r.journal.Append(stamped(event, r.turnID)) }
+
+func stamped(event schema.Event, turnID string) schema.Event {
+	event.Time, event.TurnID = schema.FormatTime(time.Now()), turnID
+	return event
 }

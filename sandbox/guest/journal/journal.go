@@ -85,15 +85,19 @@ func (j *Journal) announce() {
 	j.changed = make(chan struct{})
 }
 
-// Append adds an event. It never blocks, so that a turn can always end; producers call WaitForRoom.
-func (j *Journal) Append(event schema.Event) {
-	line, _ := json.Marshal(event) // its only floats were read from JSON, so this cannot fail
-	line = append(line, '\n')
+// Append adds events, in one write and one step for readers. It never blocks, so that a turn can always end; producers call WaitForRoom.
+func (j *Journal) Append(events ...schema.Event) {
+	lines := make([][]byte, len(events))
+	for i, event := range events {
+		line, _ := json.Marshal(event) // its only floats were read from JSON, so this cannot fail
+		lines[i] = append(line, '\n')
+	}
+	data := bytes.Join(lines, nil)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.lines, j.size, j.fileSize = append(j.lines, line), j.size+len(line), j.fileSize+len(line)
+	j.lines, j.size, j.fileSize = append(j.lines, lines...), j.size+len(data), j.fileSize+len(data)
 	if j.file != nil {
-		if _, err := j.file.Write(line); err != nil {
+		if _, err := j.file.Write(data); err != nil {
 			_ = j.file.Close()
 			j.file = nil
 		}

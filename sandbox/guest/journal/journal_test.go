@@ -90,3 +90,16 @@ func TestAFullJournalPausesUntilAServerHasStoredIt(t *testing.T) {
 		}
 	})
 }
+
+func TestAWaitingReaderGetsEventsThatWereAddedTogetherInOnePage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "journal")
+		j := open(t, path)
+		go func() {
+			synctest.Wait()
+			j.Append(schema.Event{Text: "a"}, schema.Event{Text: "b"})
+		}()
+		expect(t, j, 0, 0, "ab")
+		expect(t, open(t, path), 1, 1, "b")
+	})
+}
