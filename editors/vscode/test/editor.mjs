@@ -166,6 +166,19 @@ export class Editor {
     await this.row(text, within).getByRole("button", { name }).click();
   }
 
+  /** For the extension's own trees. A click in the instant of a redraw names no row; the command then asks which, and a user clicks again. */
+  async treeAction(text, name, hasWorked, within) {
+    const question = this.page.locator('.quick-input-box input[placeholder*=" which "]:visible');
+    for (let clicks = 0; clicks < 3; clicks++) {
+      await this.rowAction(text, name, within);
+      await eventually(async () => assert((await hasWorked()) || (await question.count()), `${name} had no effect`));
+      if (!(await question.count())) return;
+      await question.press("Escape");
+      await question.waitFor({ state: "hidden" });
+    }
+    assert.fail(`${name} is never given its row`);
+  }
+
   /** A line in a text editor. The editor draws spaces as U+00A0, which the match treats as spaces. */
   line(hasText, within = ".editor-instance") {
     return this.page.locator(`${within} .view-line:visible`, { hasText }).first();
@@ -188,6 +201,18 @@ export class Editor {
     const chat = await this.view("chat");
     await chat.locator("header", { hasText: title }).waitFor();
     return chat;
+  }
+
+  /** Of the image or video in a figure of the chat, which is fetched only once it is in view. */
+  mediaWidth(figure) {
+    return eventually(async () => {
+      const width = await figure.evaluate((element) => {
+        element.scrollIntoView();
+        return element.querySelector("img")?.naturalWidth ?? element.querySelector("video")?.videoWidth;
+      });
+      assert(width, "the figure shows nothing");
+      return width;
+    });
   }
 
   async prompt(text) {

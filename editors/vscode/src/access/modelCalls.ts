@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
-import { icon, type Listed, ListView, type Row } from "../listView";
+import { type Listed, ListView } from "../listView";
 import type { ModelCall, ModelCallParams, RecordedMessage } from "../protocol";
+import { icon, type Row } from "../rows";
 import type { SessionRef, Sessions } from "../sessions/sessions";
 import { count, duration, joined, oneLine } from "../text";
 import { type Commands, Owner, setContext, tell } from "../ui";

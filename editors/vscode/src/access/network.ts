@@ -1,5 +1,6 @@
-import { icon, type Listed, ListView } from "../listView";
+import { type Listed, ListView } from "../listView";
 import type { AllowScope, NetworkConnection } from "../protocol";
+import { icon } from "../rows";
 import { titleOf } from "../sessions/describe";
 import type { SessionRef, Sessions } from "../sessions/sessions";
 import { joined, oneLine, plain } from "../text";

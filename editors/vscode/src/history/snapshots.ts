@@ -1,5 +1,6 @@
-import { icon, type Listed, ListView } from "../listView";
+import { type Listed, ListView } from "../listView";
 import type { Snapshot } from "../protocol";
+import { icon } from "../rows";
 import { titleOf } from "../sessions/describe";
 import type { SessionRef, Sessions } from "../sessions/sessions";
 import { count, joined, oneLine, size } from "../text";
@@ -35,7 +36,7 @@ export class Snapshots extends Owner {
     if (!sessionId) return { rows: [] };
     const { snapshots, totalBytes } = await this.sessions.server.call("snapshot/list", { sessionId });
     const rows = snapshots.reverse().map((snapshot) => ({
-      sessionId, snapshot, snapshotId: snapshot.snapshotId, label: nameOf(snapshot), description: factsOf(snapshot),
+      sessionId, snapshot, snapshotId: snapshot.snapshotId, id: snapshot.snapshotId, label: nameOf(snapshot), description: factsOf(snapshot),
       iconPath: icon(snapshot.automatic ? "history" : "device-camera"),
     }));
     return { rows, description: size(totalBytes) };

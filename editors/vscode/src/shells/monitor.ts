@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
-import { icon, type Listed, ListView, type Row } from "../listView";
+import { type Listed, ListView } from "../listView";
 import type { Session, Shell } from "../protocol";
+import { icon, type Row } from "../rows";
 import { titleOf } from "../sessions/describe";
 import type { SessionRef, Sessions } from "../sessions/sessions";
 import { count, duration, joined, oneLine, plain, size } from "../text";

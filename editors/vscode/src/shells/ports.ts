@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
-import { icon, ListView, type Row } from "../listView";
+import { ListView } from "../listView";
 import type { Port, PortParams } from "../protocol";
+import { icon, type Row } from "../rows";
 import type { SessionRef, Sessions } from "../sessions/sessions";
 import { joined } from "../text";
 import { ask, type Commands, Owner, pick, setContext, tell } from "../ui";
@@ -50,7 +51,7 @@ function stateOf({ listening, url }: Port): string {
 
 function portRow(sessionId: string | undefined, port: Port): Row & PortRef {
   return {
-    sessionId, port: port.port, label: String(port.port), description: stateOf(port),
+    sessionId, port: port.port, id: JSON.stringify([sessionId, port.port]), label: String(port.port), description: stateOf(port),
     iconPath: port.url ? icon("radio-tower", "testing.iconPassed") : icon("plug"), contextValue: port.url ? "port.forwarded" : "port",
   };
 }

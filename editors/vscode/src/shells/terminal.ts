@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import { explain } from "../failure";
-import { icon } from "../listView";
 import type { TerminalOpenParams } from "../protocol";
+import { icon } from "../rows";
 import type { Server } from "../server/server";
 import { titleOf } from "../sessions/describe";
 import type { SessionRef, Sessions } from "../sessions/sessions";

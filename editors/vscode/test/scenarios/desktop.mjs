@@ -25,9 +25,8 @@ export default async function ({ world, editor, step }) {
     assert.equal(await chat.locator(".qa").count(), 1);
     await chat.getByText("The page is teal", { exact: true }).click();
     await chat.locator(".case", { hasText: /Attempt 1 · failed.*Attempt 2 · passed/s }).waitFor();
-    for (const figure of await chat.locator(".case figure").all()) await figure.scrollIntoViewIfNeeded();
-    await eventually(async () => assert.equal(await chat.locator(".case img").evaluate((image) => image.naturalWidth), 1280));
-    await eventually(async () => assert.equal(await chat.locator(".case video").evaluate((video) => video.videoWidth), 1280));
+    for (const nth of [0, 1]) assert.equal(await editor.mediaWidth(chat.locator(".case figure").nth(nth)), 1280);
+    assert.deepEqual([await chat.locator(".case img").count(), await chat.locator(".case video").count()], [1, 1]);
     await editor.run("Berth: Review Changes");
     await editor.row("Auto QA passed").waitFor();
     // The diff opens last, and would close the next step's palette or cover its tab.

@@ -60,7 +60,7 @@ export default async function ({ world, editor, step }) {
     await chat.getByRole("button", { name: "Rebuild" }).click();
     await chat.locator("header", { hasText: "idle" }).waitFor();
     assert.equal(await notes(session), "second\n");
-    await editor.rowAction("Before the other way", "Delete Snapshot");
+    await editor.treeAction("Before the other way", "Delete Snapshot", () => editor.page.locator(".monaco-dialog-box").isVisible());
     await editor.answer("Delete the snapshot", "Delete");
     await editor.row("Before the other way").waitFor({ state: "detached" });
   });

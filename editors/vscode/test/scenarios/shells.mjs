@@ -18,19 +18,17 @@ export default async function ({ world, editor, step }) {
   await step("its port is noticed and forwarded, and the request shows in the live output", async () => {
     await chat.getByRole("button", { name: "8765", exact: true }).waitFor();
     await editor.run("View: Show Berth");
-    await editor.rowAction(/^8765/, "Forward Port");
+    await editor.treeAction(/^8765/, "Forward Port", () => editor.toast("Port 8765 of the box").isVisible());
     const [url] = /http:\/\/[\w.]+:\d+/.exec(await editor.toast("Port 8765 of the box").textContent());
     assert.equal(await (await fetch(`${url}/README.md`)).text(), "# Shop\n");
     await screen("GET /README.md").waitFor();
     await editor.clearToasts();
     await editor.shot("shells");
-    await editor.rowAction(/^8765/, "Stop Forwarding Port");
-    await editor.row(/^8765\s*listening/).waitFor();
+    await editor.treeAction(/^8765/, "Stop Forwarding Port", () => editor.row(/^8765\s*listening/).isVisible());
   });
 
   await step("the monitor stops the shell", async () => {
-    await editor.rowAction("printf", "Stop Shell", ".panel");
-    await editor.row(/printf.*exited/, ".panel").waitFor();
+    await editor.treeAction("printf", "Stop Shell", () => editor.row(/printf.*exited/, ".panel").isVisible(), ".panel");
     await screen("The shell ended").waitFor();
     await page.locator(".statusbar-item", { hasText: "1 shell" }).waitFor({ state: "hidden" });
     await editor.run("View: Close All Editors");
@@ -55,7 +53,7 @@ export default async function ({ world, editor, step }) {
 
   await step("a chart from the Python kernel shows in the chat", async () => {
     await world.turn(session, script({ tool: "python", input: { code: "import matplotlib.pyplot as plt\nplt.plot([1, 4, 2])\nplt.show()" } }));
-    await eventually(async () => assert((await chat.locator("figure img").evaluate((image) => image.naturalWidth)) > 100));
+    assert((await editor.mediaWidth(chat.locator("figure"))) > 100);
     await editor.shot("chart");
   });
 }

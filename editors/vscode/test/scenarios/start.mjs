@@ -86,9 +86,9 @@ export default async function ({ world, editor, step }) {
     await editor.line("from the library").click();
     await editor.page.keyboard.type("x");
     await editor.page.locator(".monaco-editor-overlaymessage", { hasText: "read-only" }).waitFor();
-    await editor.rowAction("/workspace/lib", "Close Root");
+    await editor.treeAction("/workspace/lib", "Close Root", async () =>
+      (await world.call("file/roots", { sessionId: session.id })).roots.find(({ name }) => name === "lib").closed);
     await editor.row("/workspace/lib").waitFor({ state: "detached" });
-    assert((await world.call("file/roots", { sessionId: session.id })).roots.find(({ name }) => name === "lib").closed);
     await editor.run("Berth: Open Box File");
     await editor.pick("shop");
     await editor.pick("README.md");
@@ -103,8 +103,7 @@ export default async function ({ world, editor, step }) {
     await editor.enter("name", "second");
     await editor.told("second is not in the box");
     world.git("-C", library, "branch", "later");
-    await editor.rowAction(/^second.*failed/, "Retry Repository");
-    await editor.row(/^second.*later/).waitFor();
+    await editor.treeAction(/^second.*failed/, "Retry Repository", () => editor.row(/^second.*later/).isVisible());
     await world.turn(session, "touch second/work.txt");
     await editor.run("Berth: Remove Repository");
     await editor.pick("second");
