@@ -17,6 +17,7 @@ const (
 	restartedInTurn = "The box had stopped with a turn unfinished or unread, so it was started again."
 	restartFailed   = "The box had stopped with a turn unfinished or unread, and could not be started again: "
 	keepsDying      = "The box stops each time that it is started, so Berth has given up. Its files are kept. Check its disk and its limits, then resume the session."
+	neverStarts     = "The box could not be started, so Berth has given up. Its files are kept. Resume the session to learn how its turn ended."
 	containerGone   = "The session's container was removed outside Berth. Its workspace is intact: resume the session to get a new box around it."
 	workspaceGone   = "The session's container and workspace were removed outside Berth. Its transcript can still be read; delete the session when you are done."
 )
@@ -121,17 +122,24 @@ func (m *Manager) repair(ctx context.Context, id string) error {
 
 // restart starts a box that stopped with turns open, since only its guest knows how they ended.
 func (m *Manager) restart(ctx context.Context, session store.Session, environment runtime.Runtime, spec runtime.Spec, open []store.Turn) error {
-	restarts, err := m.fruitlessRestarts(ctx, session)
+	died, refused, err := m.fruitlessRestarts(ctx, session)
 	if err != nil {
 		return err
 	}
-	if restarts >= maxRestarts {
+	if died+refused >= maxRestarts {
 		if err := environment.Stop(ctx, session.Box); err != nil {
 			return err
+		}
+		if refused > 0 { // The turn may well have finished.
+			return m.recordEnd(ctx, session.ID, store.Stopped, neverStarts, nil)
 		}
 		// The turn that ran, or else the next. The others wait for the resume, as after a stop.
 		turn := open[max(0, slices.IndexFunc(open, func(turn store.Turn) bool { return turn.State == store.Running }))]
 		return m.recordEnd(ctx, session.ID, store.Stopped, keepsDying, []store.Turn{turn})
+	}
+	// While the store takes no write, restarts would go uncounted, and would undo a stop that it could not record.
+	if err := m.Store.SetPhase(ctx, session.ID, store.Started, session.Problem); err != nil {
+		return err
 	}
 	if err = environment.Start(ctx, spec); err == nil {
 		return m.Notice(ctx, session.ID, restartedInTurn)
@@ -144,17 +152,20 @@ func (m *Manager) restart(ctx context.Context, session store.Session, environmen
 
 // fruitlessRestarts counts those since the box last had more than a notice to tell: a guest that works ends its open turn,
 // or starts the next. The transcript is the count, so that it holds across servers.
-func (m *Manager) fruitlessRestarts(ctx context.Context, session store.Session) (count int, err error) {
+func (m *Manager) fruitlessRestarts(ctx context.Context, session store.Session) (died, refused int, err error) {
 	const lookBack = 10 * maxRestarts
 	events, err := m.Store.EventsBefore(ctx, session.ID, 0, session.LastSeq+1, lookBack)
 	for _, event := range events {
-		if event.Kind != schema.EventNotice {
-			count = 0
-		} else if event.Text == restartedInTurn || strings.HasPrefix(event.Text, restartFailed) {
-			count++
+		switch {
+		case event.Kind != schema.EventNotice, event.Text == neverStarts:
+			died, refused = 0, 0
+		case event.Text == restartedInTurn:
+			died++
+		case strings.HasPrefix(event.Text, restartFailed):
+			refused++
 		}
 	}
-	return count, err
+	return died, refused, err
 }
 
 func (m *Manager) recordLoss(ctx context.Context, id string, state runtime.State, open []store.Turn) error {

@@ -113,20 +113,31 @@ func TestABoxThatSendsNonsenseOnAnyLastingStreamIsStopped(t *testing.T) {
 }
 
 func TestABoxThatDiesAtEveryStartIsGivenUpOn(t *testing.T) {
-	for name, startErr := range map[string]error{"after it": nil, "during it": errors.New("the guest exited")} {
-		t.Run(name, func(t *testing.T) {
-			m, session := managerOf(t, &scriptedBox{state: runtime.Stopped, startErr: startErr})
+	for _, c := range []struct {
+		name, notice string
+		startErr     error
+		first        store.TurnState
+	}{
+		{"after it, which ends its turn", keepsDying, nil, store.Ended},
+		{"during it, which leaves the turn for the resume", neverStarts, errors.New("no space left"), store.Queued},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			m, session := managerOf(t, &scriptedBox{state: runtime.Stopped, startErr: c.startErr})
 			first, _ := m.Store.AddTurn(t.Context(), "s", link.Prompt{Text: "first"}, "")
 			second, _ := m.Store.AddTurn(t.Context(), "s", link.Prompt{Text: "second"}, "")
 			for range maxRestarts + 1 {
 				_, _ = m.Conn(t.Context(), session.ID)
 			}
-			if transcript := awaitStopped(t, m, keepsDying); strings.Count(transcript, "started again") != maxRestarts {
+			if transcript := awaitStopped(t, m, c.notice); strings.Count(transcript, "started again") != maxRestarts {
 				t.Errorf("the transcript is:\n%s", transcript)
 			}
-			outcome, err := m.WaitTurn(t.Context(), "s", first)
-			if next, _ := m.Store.Turn(t.Context(), "s", second); outcome.StopReason != schema.StopError || next.State != store.Queued {
-				t.Errorf("the turn ended with %+v (%v), and the next is %s", outcome, err, next.State)
+			for id, want := range map[string]store.TurnState{first: c.first, second: store.Queued} {
+				if turn, err := m.Store.Turn(t.Context(), "s", id); turn.State != want {
+					t.Errorf("%s is %s (%v), want %s", id, turn.State, err, want)
+				}
+			}
+			if outcome, err := m.WaitTurn(t.Context(), "s", first); outcome.StopReason != schema.StopError && !schema.IsKind(err, schema.KindNotRunning) {
+				t.Errorf("the wait ended with %+v (%v)", outcome, err)
 			}
 		})
 	}
