@@ -1,7 +1,7 @@
 package checkpoint
 
 import (
-	"os"
+	"path"
 	"runtime"
 	"slices"
 	"sync"
@@ -20,12 +20,15 @@ type quiet struct {
 
 func watch(root string, files tree, since time.Time) *quiet {
 	q := &quiet{paths: []string{root}, since: since}
+	byDirectory := map[string][]string{}
 	for name := range files {
-		if !isObject(name) {
-			q.paths = append(q.paths, root+"/"+name)
+		if dir, _ := path.Split(name); !isObject(name) {
+			byDirectory[dir] = append(byDirectory[dir], root+"/"+name)
 		}
 	}
-	slices.Sort(q.paths) // Neighbours share the kernel's lookups.
+	for _, neighbours := range byDirectory {
+		q.paths = append(q.paths, neighbours...)
+	}
 	return q
 }
 
@@ -40,8 +43,10 @@ func (q *quiet) holds() bool {
 	var workers sync.WaitGroup
 	for share := range slices.Chunk(q.paths, max(len(q.paths)/min(runtime.GOMAXPROCS(0), 8)+1, 256)) {
 		workers.Go(func() {
+			var stamper scan.Stamper
+			defer stamper.Close()
 			for i := 0; i < len(share) && !changed.Load(); i++ {
-				if info, err := os.Lstat(share[i]); err != nil || !scan.StampOf(info).Settled(q.since) {
+				if stamp, err := stamper.Stamp(share[i]); err != nil || !stamp.Settled(q.since) {
 					changed.Store(true)
 				}
 			}
