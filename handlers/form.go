@@ -90,7 +90,7 @@ func (h *Handlers) changeSession(ctx context.Context, id string, global schema.S
 	if len(changes) == 0 { // This may be another try of a change that was saved and did not reach the gate.
 		return access.NotInForce(id, unconfigured)
 	}
-	if err := h.sandbox.Notice(ctx, id, strings.Join(changes, " ")); err != nil {
+	if err := h.sandbox.Notice(context.WithoutCancel(ctx), id, strings.Join(changes, " ")); err != nil { // A retry would find nothing to tell.
 		return err
 	}
 	return h.sandbox.Reconfigure(ctx, id)
