@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -28,11 +29,19 @@ func TestOnlyPagesThatTheFileCanGiveBackAreUnmapped(t *testing.T) {
 	}
 }
 
-func TestTheRunningProgramIsFoundAndSurvivesItsUnmapping(t *testing.T) {
-	mappings, _ := os.ReadFile("/proc/self/smaps")
-	program, _ := os.Readlink("/proc/self/exe")
+func TestUnmappingLowersWhatTheProgramHoldsOfFiles(t *testing.T) {
+	held := func() (kB int) {
+		summary, _ := os.ReadFile("/proc/self/smaps_rollup")
+		var resident, anonymous int
+		for line := range strings.Lines(string(summary)) {
+			_, _ = fmt.Sscanf(line, "Rss: %d", &resident)
+			_, _ = fmt.Sscanf(line, "Anonymous: %d", &anonymous)
+		}
+		return resident - anonymous
+	}
+	before := held()
 	unmapProgram()
-	if len(unwritten(string(mappings), program)) == 0 {
-		t.Errorf("no mapping of %s in:\n%s", program, mappings)
+	if after := held(); after >= before {
+		t.Errorf("it held %d kB, and now %d", before, after)
 	}
 }

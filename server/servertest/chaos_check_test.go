@@ -49,7 +49,10 @@ func (c *chaos) checkTranscript(u *chaosUser, outcomes map[string]int) {
 		end := ends[0]
 		whole := end.StopReason == schema.StopEndTurn && text == fmt.Sprintln("done", n)
 		// A script ends with a status of its own only if its programs were killed.
-		struck := end.StopReason == schema.StopError && (end.Cause != schema.CauseExitStatus || u.agentKills > 0)
+		if end.Cause == schema.CauseExitStatus {
+			u.agentKills--
+		}
+		struck := end.StopReason == schema.StopError && u.agentKills >= 0 && !strings.Contains(end.Text, "given up")
 		if !whole && !struck {
 			t.Errorf("%s of session %s said %q and ended with %+v", turn, u.ID, text, end)
 		}

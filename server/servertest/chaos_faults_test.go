@@ -42,8 +42,9 @@ func (c *chaos) strike(t *testing.T, random *rand.Rand) map[string]int {
 			c.server(i).Kill()
 			c.replaceServer(i)
 		case "agent":
-			u.agentKills++
-			hit = c.docker("exec", u.box, "pkill", "-KILL", "-u", "agent")
+			if hit = c.docker("exec", u.box, "pkill", "-KILL", "-u", "agent"); hit {
+				u.agentKills++
+			}
 		case "guest":
 			hit = c.docker("kill", u.box)
 		case "gate":
