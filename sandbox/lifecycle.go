@@ -54,6 +54,9 @@ func (m *Manager) stop(ctx context.Context, session store.Session) error {
 	if err := environment.Stop(ctx, session.Box); err != nil {
 		return err
 	}
+	p := m.presenceOf(session.Box)
+	p.stops.Add(1)
+	p.allowance.Renew()
 	if attachment := m.attached(session.Box); attachment != nil {
 		attachment.Close()
 	}
@@ -61,14 +64,15 @@ func (m *Manager) stop(ctx context.Context, session store.Session) error {
 }
 
 // cutOff stops a box that misbehaves. If that fails, the next attachment finds the same fault and tries again.
-func (m *Manager) cutOff(ctx context.Context, id string, cause error) {
+func (m *Manager) cutOff(ctx context.Context, id string, run int64, cause error) {
 	ctx, unlock, err := m.lockLifecycle(ctx, id)
 	if err != nil {
 		return
 	}
 	defer unlock()
-	if session, err := m.settled(ctx, id); err == nil && session.Phase == store.Started && m.stop(ctx, session) == nil {
-		m.presenceOf(session.Box).allowance.Renew()
+	session, err := m.settled(ctx, id)
+	// Each attachment to a run reports it, and a resume may get the lock between two of them.
+	if err == nil && session.Phase == store.Started && m.presenceOf(session.Box).stops.Load() == run && m.stop(ctx, session) == nil {
 		_ = m.Notice(ctx, id, "Berth stopped the box: "+cause.Error()+". Its files are kept, and a resume starts it again.")
 	}
 }

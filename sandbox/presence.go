@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"example.com/berth/sandbox/attach"
@@ -29,6 +30,8 @@ type presence struct {
 	problem string
 	// allowance outlasts attachments, which a box can end at will. It has its own lock.
 	allowance attach.Allowance
+	// stops counts this server's stops of the box, to tell its runs apart.
+	stops atomic.Int64
 }
 
 func (m *Manager) presenceOf(box string) *presence {
@@ -177,7 +180,7 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 	if err != nil {
 		return nil, err
 	}
-	turnEnded := make(chan struct{}, 1)
+	turnEnded, run := make(chan struct{}, 1), m.presenceOf(session.Box).stops.Load()
 	attachment, err := attach.Open(ctx, attach.Config{Session: session, Runtime: environment, Store: m.Store, Serve: m.serveBox(session.ID), TurnEnded: func() {
 		select {
 		case turnEnded <- struct{}{}:
@@ -186,7 +189,7 @@ func (m *Manager) open(ctx context.Context, session store.Session) (*attach.Atta
 	}, StallChanged: func() {
 		m.ViewChanged(session.ID)
 	}, Misbehaved: func(cause error) {
-		m.inBackground(func(ctx context.Context) { m.cutOff(ctx, session.ID, cause) })
+		m.inBackground(func(ctx context.Context) { m.cutOff(ctx, session.ID, run, cause) })
 	}, Allowance: &m.presenceOf(session.Box).allowance, Gatekeeper: gatekeeper{m, session.ID}})
 	if err != nil {
 		return nil, err

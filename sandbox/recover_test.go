@@ -112,6 +112,20 @@ func TestABoxThatSendsNonsenseOnAnyLastingStreamIsStopped(t *testing.T) {
 	}
 }
 
+func TestAResumedBoxIsNotStoppedForWhatItDidBefore(t *testing.T) {
+	m, session := managerOf(t, &scriptedBox{state: runtime.Stopped})
+	run := m.presenceOf(session.Box).stops.Load()
+	for _, want := range []store.Phase{store.Stopped, store.Started} {
+		m.cutOff(t.Context(), session.ID, run, link.ErrNonsense)
+		if now, err := m.Session(t.Context(), session.ID); now.Phase != want {
+			t.Fatalf("the session is %s (%v), want %s", now.Phase, err, want)
+		}
+		if err := m.Store.SetPhase(t.Context(), session.ID, store.Started, ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestABoxThatDiesAtEveryStartIsGivenUpOn(t *testing.T) {
 	for _, c := range []struct {
 		name, notice string
