@@ -1,7 +1,7 @@
 package checkpoint
 
 import (
-	"path"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -20,15 +20,12 @@ type quiet struct {
 
 func watch(root string, files tree, since time.Time) *quiet {
 	q := &quiet{paths: []string{root}, since: since}
-	byDirectory := map[string][]string{}
 	for name := range files {
-		if dir, _ := path.Split(name); !isObject(name) {
-			byDirectory[dir] = append(byDirectory[dir], root+"/"+name)
+		if !isObject(name) {
+			q.paths = append(q.paths, root+"/"+name)
 		}
 	}
-	for _, neighbours := range byDirectory {
-		q.paths = append(q.paths, neighbours...)
-	}
+	slices.Sort(q.paths) // Neighbours share the kernel's lookups.
 	return q
 }
 
@@ -43,10 +40,8 @@ func (q *quiet) holds() bool {
 	var workers sync.WaitGroup
 	for share := range slices.Chunk(q.paths, max(len(q.paths)/min(runtime.GOMAXPROCS(0), 8)+1, 256)) {
 		workers.Go(func() {
-			var stamper scan.Stamper
-			defer stamper.Close()
 			for i := 0; i < len(share) && !changed.Load(); i++ {
-				if stamp, err := stamper.Stamp(share[i]); err != nil || !stamp.Settled(q.since) {
+				if info, err := os.Lstat(share[i]); err != nil || !scan.StampOf(info).Settled(q.since) {
 					changed.Store(true)
 				}
 			}
