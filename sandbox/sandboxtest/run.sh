@@ -25,7 +25,8 @@ else
 fi
 
 if [ -z "$agent" ]; then
-  agent=$("$berth" call agent/list | sed -n 's/.*"default":"\([^"]*\)".*/\1/p')
+  # Only the answer's last field: the agents' forms have defaults too.
+  agent=$("$berth" call agent/list | sed -n 's/.*\],"default":"\([^"]*\)"}$/\1/p')
   if [ -n "$agent" ]; then
     echo "Using the connected agent: $agent." >&2
   else
