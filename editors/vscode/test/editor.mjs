@@ -16,6 +16,8 @@ const settings = {
   "workbench.startupEditor": "none",
   "workbench.tips.enabled": false,
   "workbench.reduceMotion": "on",
+  // A tree that refreshes as the palette opens takes the focus back. So does an editor or a page that opens late.
+  "workbench.quickOpen.closeOnFocusLost": false,
   "workbench.welcomePage.walkthroughs.openOnInstall": false,
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "window.autoDetectColorScheme": true,
@@ -35,6 +37,14 @@ const browserArgs = [
   "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--disable-sync",
   "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
+
+const keyCodes = { Enter: 13, Escape: 27, ArrowDown: 40, F9: 120 };
+
+/** Runs in the page. */
+function keyDown(element, [key, keyCode]) {
+  element.focus();
+  element.dispatchEvent(new element.ownerDocument.defaultView.KeyboardEvent("keydown", { key, code: key, keyCode, bubbles: true, cancelable: true }));
+}
 
 export class Editor {
   constructor(world) {
@@ -96,16 +106,40 @@ export class Editor {
     return this.page.locator('[id="berth.berth.session"]', { hasText });
   }
 
+  /** The input of the palette, a picker or an input box. */
+  quickInput() {
+    return this.page.locator(".quick-input-box input:visible");
+  }
+
+  /** Focuses the quick input and fills it in one task of the page, so that nothing can take the focus in between. */
+  fill(text) {
+    return this.quickInput().evaluate((input, value) => {
+      input.focus();
+      input.value = value;
+      input.dispatchEvent(new Event("input"));
+    }, text);
+  }
+
+  /** The same for a key. */
+  press(key, target = this.quickInput()) {
+    return target.evaluate(keyDown, [key, keyCodes[key]]);
+  }
+
+  async submit(text) {
+    await this.fill(text);
+    await this.press("Enter");
+  }
+
   /** Runs a command from the palette. */
   async run(title) {
     await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.fill(`>${title}`);
     await this.accept({ has: this.page.locator(".label-name").getByText(title, { exact: true }) });
   }
 
   async openFile(name) {
     await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(path.join(this.world.project, name));
+    await this.fill(path.join(this.world.project, name));
     await this.pick(path.basename(name));
     await this.page.locator(".tab.active", { hasText: path.basename(name) }).waitFor();
     await this.page.locator(`.monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
@@ -124,16 +158,15 @@ export class Editor {
     const row = this.page.locator(".quick-input-list .monaco-list-row:visible", filter).first();
     for (let presses = 0; !/\bfocused\b/.test(await row.getAttribute("class")); presses++) {
       assert(presses < 100, "the row never got the focus");
-      await this.page.locator(".quick-input-box input").press("ArrowDown");
+      await this.press("ArrowDown");
     }
-    await this.page.locator(".quick-input-box input").press("Enter");
+    await this.press("Enter");
   }
 
   /** Answers the input box whose prompt holds `prompt`. */
   async enter(prompt, text) {
     await this.page.locator(".quick-input-message:visible", { hasText: prompt }).waitFor();
-    await this.page.locator(".quick-input-box input").fill(text);
-    await this.page.keyboard.press("Enter");
+    await this.submit(text);
   }
 
   /** Answers the dialog that holds `text`. */
@@ -151,9 +184,9 @@ export class Editor {
     await this.clearToasts();
   }
 
-  /** By a key of the test's own, which is quicker than the palette. */
-  async clearToasts() {
-    await this.page.keyboard.press("F9");
+  /** By a key of the test's own, which is quicker than the palette. A page would pass a real key on late, when it could clear the next one. */
+  clearToasts() {
+    return this.press("F9", this.page.locator(".monaco-workbench"));
   }
 
   /** A row of a tree. */
@@ -173,7 +206,7 @@ export class Editor {
       await this.rowAction(text, name, within);
       await eventually(async () => assert((await hasWorked()) || (await question.count()), `${name} had no effect`));
       if (!(await question.count())) return;
-      await question.press("Escape");
+      await this.press("Escape");
       await question.waitFor({ state: "hidden" });
     }
     assert.fail(`${name} is never given its row`);
@@ -222,7 +255,8 @@ export class Editor {
   }
 
   async tidy() {
-    await this.page.keyboard.press("Escape");
+    if (await this.page.locator(".monaco-dialog-box").count()) await this.page.keyboard.press("Escape");
+    if (await this.quickInput().count()) await this.press("Escape");
     if (await this.page.locator(".tab.dirty").count()) {
       await this.run("File: Save All Files");
       await this.page.locator(".tab.dirty").first().waitFor({ state: "detached" });

@@ -31,7 +31,8 @@ test("VS Code", async (t) => {
         await editor.page.screenshot({ path: path.join(checkout, "bin", `vscode-failure-${name}.png`) });
         throw error;
       }));
-      await Promise.all([editor.tidy(), world.deleteSessions()]);
+      await world.deleteSessions();
+      await editor.tidy();
       await (await import(`./scenarios/${name}.mjs`)).default({ world, editor, step });
     });
   }

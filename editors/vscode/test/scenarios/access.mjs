@@ -48,7 +48,7 @@ export default async function ({ world, editor, step }) {
     await editor.run("Berth: Import MCP Servers");
     await editor.pick(".mcp.json");
     await editor.answer(/Added 1 MCP server.*keyed \(off\)/s, "Open Settings");
-    await editor.view("form"); // It takes the focus, which would close the palette.
+    await editor.view("form");
     await editor.run("Berth: Add MCP Server");
     await editor.enter("A name", "local");
     await editor.enter("Its URL", `python3 -c "import a, b"`);

@@ -15,6 +15,9 @@ export default async function ({ world, editor, step }) {
   const chat = await editor.view("chat");
   const input = chat.getByLabel("Prompt", { exact: true });
   const idle = () => chat.locator("header", { hasText: "idle" }).waitFor();
+  const hasCursor = () => input.evaluate((element) => element.ownerDocument.hasFocus() && element.ownerDocument.activeElement === element);
+
+  await step("the chat opens with the cursor in the prompt", () => eventually(async () => assert(await hasCursor())));
 
   await step("a turn streams, with its tools, plan and usage; prompts queue behind it; cancel ends it", async () => {
     const diff = { type: "diff", path: "/workspace/shop/src/cart.py", oldText: "def total(items):\n    return price\n", newText: "def total(items):\n    return price * count\n" };
@@ -80,8 +83,7 @@ export default async function ({ world, editor, step }) {
     }
     await editor.run("Berth: Add Image to Prompt");
     await editor.option("dot.png").waitFor();
-    await editor.page.locator(".quick-input-box input").fill(image);
-    await editor.page.keyboard.press("Enter");
+    await editor.submit(image);
     await chat.locator(".prompt-box .chip", { hasText: "dot.png" }).waitFor();
     await editor.prompt("What do you see?");
     const heard = await chat.locator(".text", { hasText: "What do you see?" }).textContent();
@@ -103,8 +105,7 @@ export default async function ({ world, editor, step }) {
     await editor.toast(/Fix the cart total stopped.*command:berth/).waitFor();
     assert.equal(await editor.toast("stopped").locator(".notification-list-item-message a").count(), 0);
     await editor.toast("stopped").getByRole("button", { name: "Open Chat" }).click();
-    // The chat takes the focus, which would close the next step's palette.
-    await eventually(async () => assert(await input.evaluate((element) => element.ownerDocument.hasFocus())));
+    await eventually(async () => assert(await hasCursor()));
   });
 
   await step("the session's model changes at once", async () => {
@@ -151,5 +152,18 @@ export default async function ({ world, editor, step }) {
     assert(opened > lastSeq - 1000);
     await chat.getByRole("log").press("Home");
     await eventually(async () => assert.equal(await firstSeq(), opened - 1000));
+  });
+
+  await step("a chat that appears beside a question leaves the focus in the question", async () => {
+    const selected = (await world.sessions()).find(({ id }) => id !== session.id);
+    await world.call("session/delete", { sessionId: selected.id, force: true });
+    await chat.getByText("No session is selected").waitFor();
+    await editor.run("Berth: Rename Session");
+    await editor.page.getByPlaceholder("Which session?").waitFor();
+    await editor.pick(session.title);
+    await input.waitFor();
+    assert(!(await hasCursor()), "the prompt took the focus");
+    await editor.enter("title", "Renamed");
+    await chat.locator("header", { hasText: "Renamed" }).waitFor();
   });
 }

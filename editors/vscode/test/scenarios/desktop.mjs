@@ -29,7 +29,7 @@ export default async function ({ world, editor, step }) {
     assert.deepEqual([await chat.locator(".case img").count(), await chat.locator(".case video").count()], [1, 1]);
     await editor.run("Berth: Review Changes");
     await editor.row("Auto QA passed").waitFor();
-    // The diff opens last, and would close the next step's palette or cover its tab.
+    // The diff opens last, and would cover the next step's tab.
     await editor.page.locator(".multiDiffEntry", { hasText: "index.html" }).waitFor();
   });
 
@@ -46,8 +46,7 @@ export default async function ({ world, editor, step }) {
   await step("a screenshot is saved to this machine", async () => {
     await chat.locator(".case figure:has(img)").getByLabel("Save to this machine").click();
     await editor.option("README.md").waitFor();
-    await editor.page.locator(".quick-input-box input").fill(`${world.project}/evidence.png`);
-    await editor.page.keyboard.press("Enter");
+    await editor.submit(`${world.project}/evidence.png`);
     await editor.told("Saved");
     assert.equal(world.read("evidence.png").slice(1, 4), "PNG");
   });

@@ -134,7 +134,7 @@ export default async function ({ world, editor, step }) {
   await step("the box is refreshed from the folder, and its work pulled to a branch", async () => {
     world.write("later.txt", "written later\n");
     await editor.run("Berth: Refresh Box from Folders");
-    // Left open, the diff would be opened again for the next plan, and take the focus from the palette.
+    // Left open, the diff would be opened again for the next plan.
     await page.locator(".tab.active", { hasText: "Refresh Tidy the notes" }).waitFor();
     await page.locator(".multiDiffEntry:visible").first().waitFor();
     await editor.run("View: Close All Editors");

@@ -34,7 +34,10 @@ export function PromptBox({ draft, edit, placeholder, sessionId, send, children 
   const [chosen, setChosen] = useState(0);
   const { word, suggestions } = useSuggestions(sessionId, draft.text.slice(0, Math.max(cursor, 0)));
   usePush("focus", () => input.current?.focus());
-  useLayoutEffect(() => input.current?.focus(), []);
+  // A chat also appears while the user types elsewhere, and those keys must not reach the agent.
+  useLayoutEffect(() => {
+    if (document.hasFocus()) input.current?.focus();
+  }, []);
   useLayoutEffect(() => document.getElementById(`suggestion-${chosen}`)?.scrollIntoView({ block: "nearest" }), [chosen]);
 
   const accept = ({ text }: Suggestion) => {
